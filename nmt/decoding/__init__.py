@@ -1,0 +1,1 @@
+"""The one search. It knows no concrete model, only the decoder protocol."""

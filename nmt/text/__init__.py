@@ -1,0 +1,1 @@
+"""From files to lines, from lines to pieces, from pieces to batches."""

@@ -1,0 +1,54 @@
+"""Many sequences of piece ids in two flat arrays, so that millions of them can stay on disk."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from pathlib import Path
+
+import numpy as np
+
+ID = np.dtype("<i4")
+
+
+@dataclass(frozen=True, eq=False)
+class Sequences:
+    ids: np.ndarray  # [total pieces], one sequence after another
+    lengths: np.ndarray  # [sequences]
+
+    @classmethod
+    def from_lists(cls, lists: Sequence[Sequence[int]]) -> "Sequences":
+        return cls(np.fromiter(chain.from_iterable(lists), ID), np.fromiter(map(len, lists), ID))
+
+    @classmethod
+    def write(cls, stem: Path, chunks: Iterable[Sequence[Sequence[int]]]) -> None:
+        with Path(f"{stem}.ids").open("wb") as ids, Path(f"{stem}.lengths").open("wb") as lengths:
+            for chunk in map(cls.from_lists, chunks):
+                ids.write(chunk.ids.tobytes())
+                lengths.write(chunk.lengths.tobytes())
+
+    @classmethod
+    def open(cls, stem: Path) -> "Sequences":
+        return cls(np.memmap(f"{stem}.ids", ID, mode="r"), np.fromfile(f"{stem}.lengths", ID))
+
+    @cached_property
+    def starts(self) -> np.ndarray:
+        return np.cumsum(self.lengths, dtype=np.int64) - self.lengths
+
+    def __len__(self) -> int:
+        return len(self.lengths)
+
+    def __getitem__(self, row: int) -> list[int]:
+        return self.ids[self.starts[row] : self.starts[row] + self.lengths[row]].tolist()
+
+    def take(self, rows: Iterable[int]) -> "Sequences":
+        return self.from_lists([self[row] for row in rows])
+
+    def padded(self, rows: np.ndarray, end: int, width: int | None = None) -> np.ndarray:
+        """[rows, width] int64: each sequence, then `end`, then zeros. By default as narrow as it can be."""
+        lengths = self.lengths[rows]
+        columns = np.arange(width or lengths.max() + 1)
+        inside = columns < lengths[:, None]
+        matrix = np.where(columns == lengths[:, None], end, 0).astype(np.int64)
+        matrix[inside] = self.ids[(self.starts[rows, None] + columns)[inside]]
+        return matrix

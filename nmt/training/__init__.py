@@ -1,0 +1,1 @@
+"""The one trainer. It knows no concrete model: a task gives it batches, a loss and a validation function."""

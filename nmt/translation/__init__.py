@@ -1,0 +1,1 @@
+"""Translation: its data, its models, its training run and the Translator."""
