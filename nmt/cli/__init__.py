@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from nmt.cli import train
+from nmt.cli import score, train, translate
 from nmt.errors import UserError
 from nmt.progress import show_notes
 
@@ -21,6 +21,8 @@ app = typer.Typer(
     context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(train.train)
+app.command()(translate.translate)
+app.command()(score.score)
 app.command()(train.settings)
 
 

@@ -1,0 +1,46 @@
+"""`nmt score`."""
+
+import json
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from nmt.errors import UserError
+
+_CAPTION_NAMES = {"meteor": "METEOR", "rouge_l": "ROUGE_L", "cider": "CIDEr"}
+_WHY_THEY_DIFFER = (
+    "BLEU (sacreBLEU, 0 to 100) splits punctuation from words; Bleu_4 (nlg-eval, 0 to 1) splits only at spaces."
+)
+
+
+def score(
+    hypotheses: Annotated[Path, typer.Argument(help="The translations, one a line, or - for standard input.")],
+    references: Annotated[list[Path], typer.Argument(help="One or more files of reference translations.")],
+    everything: Annotated[bool, typer.Option("--all", help="Also ROUGE-L, CIDEr and METEOR (extra: metrics).")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
+    encoding: Annotated[str, typer.Option(help="The encoding of files that have no byte-order mark.")] = "utf-8",
+) -> None:
+    """Score translations against references: BLEU, chrF, and nlg-eval's Bleu_1 to Bleu_4."""
+    from nmt.text.lines import check_aligned, read_lines
+    from nmt.translation import scoring
+
+    files = {
+        str(path): list(read_lines(None if path == Path("-") else path, encoding))
+        for path in dict.fromkeys([hypotheses, *references])
+    }
+    check_aligned(files)
+    for path in references:
+        if not any(line.strip() for line in files[str(path)]):
+            raise UserError(f"{path}: there is no text in it. Give a file with one reference translation a line.")
+    texts = files[str(hypotheses)], [files[str(path)] for path in references]
+    scores = scoring.score(*texts) | (scoring.caption_scores(*texts) if everything else {})
+    if as_json:
+        print(json.dumps(scores, indent=2))
+        return
+    print(f"BLEU     {scores['bleu']:<8.2f} {scores['signature']}")
+    print(f"chrF     {scores['chrf']:<8.2f} {scores['chrf_signature']}")
+    for key, name in ({f"bleu_{n}": f"Bleu_{n}" for n in range(1, 5)} | _CAPTION_NAMES).items():
+        if key in scores:
+            print(f"{name:<8} {scores[key]:.6f}")
+    print(_WHY_THEY_DIFFER)

@@ -1,0 +1,82 @@
+"""SentencePiece BPE that loses nothing: any text encodes without UNK and decodes to itself."""
+
+import io
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Self
+
+from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
+
+from nmt.errors import UserError
+from nmt.folder import replacing
+
+PAD, UNK, BOS, EOS = 0, 1, 2, 3
+
+# SentencePiece writes a space as "▁" and would decode a real one as a space, so that travels as a noncharacter.
+_SPACE_MARK, _STAND_IN = "▁", "\ufdd0"
+_THREADS_FROM = 2000  # lines; for fewer, starting threads costs more than it saves
+
+
+class Subwords:
+    def __init__(self, model: bytes) -> None:
+        self.model = model
+        self._processor = SentencePieceProcessor()
+        self._processor.LoadFromSerializedProto(model)
+
+    @classmethod
+    def load(cls, path: Path) -> Self:
+        try:
+            return cls(path.read_bytes())
+        except (OSError, RuntimeError, ValueError):
+            raise UserError(f"{path}: the subword model is missing or damaged. Copy the model folder again.") from None
+
+    @classmethod
+    def learn(cls, lines: Iterable[str], size: int, symbols: Sequence[str] = ()) -> Self:
+        """Learn `size` pieces, or as many as the text can fill. Each of `symbols` stays one piece."""
+        model = io.BytesIO()
+        try:
+            SentencePieceTrainer.Train(
+                sentence_iterator=iter(lines),
+                model_writer=model,
+                model_type="bpe",
+                vocab_size=size,
+                hard_vocab_limit=False,
+                user_defined_symbols=list(symbols),
+                normalization_rule_name="identity",
+                remove_extra_whitespaces=False,
+                character_coverage=0.99995,  # the rarest characters are spelt in bytes
+                byte_fallback=True,
+                split_digits=True,  # a number is copied digit by digit, whether or not training saw it
+                pad_id=PAD,
+                unk_id=UNK,
+                bos_id=BOS,
+                eos_id=EOS,
+                num_threads=1,
+                minloglevel=2,
+            )
+        except (RuntimeError, ValueError) as error:
+            if needed := re.search(r"smaller than required_chars\. \d+ vs (\d+)", str(error)):
+                raise UserError(
+                    f"vocab_size={size} is too small: this text's characters alone take {needed[1]} pieces. Raise it."
+                ) from None
+            raise UserError(f"No subwords could be learnt with vocab_size={size}: {error}") from None
+        return cls(model.getvalue())
+
+    def save(self, path: Path) -> None:
+        with replacing(path) as temporary:
+            temporary.write_bytes(self.model)
+
+    def encode(self, lines: list[str]) -> list[list[int]]:
+        """Piece ids for each line, without BOS or EOS. Long lists are encoded on all cores."""
+        escaped = [line.replace(_SPACE_MARK, _STAND_IN) for line in lines]
+        return self._processor.Encode(escaped, num_threads=-1 if len(lines) >= _THREADS_FROM else 1)
+
+    def decode(self, sequences: list[list[int]]) -> list[str]:
+        return [self._processor.Decode(ids).replace(_STAND_IN, _SPACE_MARK) for ids in sequences]
+
+    def pieces(self, ids: Iterable[int]) -> list[str]:
+        return [self._processor.IdToPiece(int(piece)) for piece in ids]
+
+    def __len__(self) -> int:
+        return self._processor.GetPieceSize()

@@ -1,0 +1,232 @@
+"""From a Corpus to a folder of subword models and encoded arrays, made once and reused while nothing changes.
+
+The training text is streamed three times: to survey it, to sample it and to encode it. It is never held whole.
+"""
+
+import csv
+import hashlib
+import logging
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
+from dataclasses import dataclass, fields
+from itertools import chain, compress, islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from nmt.errors import UserError
+from nmt.folder import read_json, write_json
+from nmt.progress import bar
+from nmt.text.lines import read_lines, write_lines
+from nmt.text.sequences import Sequences
+from nmt.text.subwords import Subwords
+from nmt.translation.data.corpus import HELD_OUT, SPLITS, Corpus
+from nmt.translation.data.settings import DataSettings
+from nmt.translation.data.survey import Fate, Survey, clean_target
+from nmt.translation.guards.training import SYMBOLS, clean_source, observe, teach
+
+log = logging.getLogger(__name__)
+
+MANIFEST, DROPPED = "prepared.json", "dropped.tsv"
+SIDES = ("source", "target")
+
+SAMPLE_CHARACTERS = 60_000_000  # of both languages, to learn subwords from: about 200,000 pairs of news
+OBSERVED_PAIRS = 100_000
+CHUNK_PAIRS = 10_000
+MAX_VALID_PIECES = 1024  # validation keeps every line, but one stray paragraph must not exhaust the memory
+
+Pair = tuple[str, str]
+Vocabularies = tuple[Subwords, Subwords]
+
+
+@dataclass(frozen=True)
+class Prepared:
+    folder: Path
+    source: Subwords
+    target: Subwords
+    train: tuple[Sequences, Sequences]
+    valid: tuple[Sequences, Sequences]
+    summary: dict[str, Any]
+    texts: dict[str, dict[str, str]]  # split, side: file name
+
+    def lines(self, split: str, side: str) -> list[str] | None:
+        """The text of a validation or test set as it was written, or None if there is none."""
+        name = self.texts.get(split, {}).get(side)
+        return list(read_lines(self.folder / name)) if name else None
+
+
+def prepare(corpus: Corpus, settings: DataSettings, folder: Path, subwords: Vocabularies | None = None) -> Prepared:
+    """Encode the corpus into `folder`, unless it is there already. Given `subwords` are used instead of new ones."""
+    recipe = {
+        "fingerprint": corpus.fingerprint(),
+        "settings": {field.name: getattr(settings, field.name) for field in fields(DataSettings)},
+        "subwords": subwords and [hashlib.sha256(side.model).hexdigest() for side in subwords],
+    }
+    manifest = read_json(folder / MANIFEST) if (folder / MANIFEST).exists() else {}
+    if manifest.get("recipe") != recipe or _sizes(folder, manifest["files"]) != manifest["files"]:
+        manifest = {"recipe": recipe, **_build(corpus, settings, folder, subwords)}
+        write_json(folder / MANIFEST, manifest)  # last, so that it vouches for the rest
+    about = {"corpus": corpus.name, "origin": corpus.origin, "demonstration": corpus.demonstration}
+    return Prepared(
+        folder=folder,
+        source=Subwords.load(folder / "source.spm"),
+        target=Subwords.load(folder / "target.spm"),
+        train=(Sequences.open(folder / "train.source"), Sequences.open(folder / "train.target")),
+        valid=(Sequences.open(folder / "valid.source"), Sequences.open(folder / "valid.target")),
+        summary=about | {"credit": corpus.credit, "fingerprint": recipe["fingerprint"]} | manifest["summary"],
+        texts=manifest["texts"],
+    )
+
+
+def _build(corpus: Corpus, settings: DataSettings, folder: Path, subwords: Vocabularies | None) -> dict[str, Any]:
+    for part in chain.from_iterable(corpus.splits.values()):
+        part.check(settings.encoding)
+    held_out = {split: _read(corpus, split, settings.encoding) for split in HELD_OUT if split in corpus.splits}
+    survey = Survey.take(corpus.splits["train"], settings)
+    if settings.valid_size or "valid" not in held_out:
+        survey.hold_out(settings.valid_size)
+        held_out["valid"] = list(survey.read(survey.rows(Fate.VALID)))
+    _require_pairs(survey, settings)
+
+    sample = [_clean(pair) for pair in survey.read(survey.sample(SAMPLE_CHARACTERS))]
+    conventions = observe(sample[:: 1 + len(sample) // OBSERVED_PAIRS])
+    subwords = subwords or _learn(sample, settings, (corpus.source, corpus.target))
+    del sample
+
+    _clear(folder, corpus)
+    taught = _encode_training(survey, subwords, settings.max_pieces, folder)
+    _require_pairs(survey, settings)
+    valid = zip(*map(_clean, held_out["valid"]), strict=True)
+    for side, vocabulary, lines in zip(SIDES, subwords, valid, strict=True):
+        vocabulary.save(folder / f"{side}.spm")
+        with _writer(folder / f"valid.{side}") as append:
+            append([ids[:MAX_VALID_PIECES] for ids in vocabulary.encode(list(lines))])
+    texts = {split: _save_text(corpus, split, pairs, folder) for split, pairs in held_out.items()}
+    with (folder / DROPPED).open("w", encoding="utf-8", errors="replace", newline="") as file:
+        table = csv.writer(file, delimiter="\t", lineterminator="\n")
+        table.writerows(chain([("file", "line", "reason")], survey.dropped()))
+
+    summary = survey.counts() | {
+        "valid_pairs": len(held_out["valid"]),
+        "copying_pairs": taught,
+        "overlap": {split: survey.overlap(source for source, _ in pairs) for split, pairs in held_out.items()},
+        "conventions": conventions,
+    }
+    _report(corpus, summary, survey, folder)
+    arrays = [path.name for split in ("train", "valid") for side in SIDES for path in folder.glob(f"{split}.{side}.*")]
+    names = [DROPPED, "source.spm", "target.spm", *arrays, *(name for text in texts.values() for name in text.values())]
+    return {"summary": summary, "texts": texts, "files": _sizes(folder, names)}
+
+
+def _read(corpus: Corpus, split: str, encoding: str) -> list[Pair]:
+    pairs = [(source, target) for part in corpus.splits[split] for _, source, target in part.rows(encoding)]
+    if not any(source.strip() for source, _ in pairs):
+        raise UserError(f"{corpus.files(split)[0]}: there is no text in it. Fill it, or remove the {split} files.")
+    return pairs
+
+
+def _clean(pair: Pair) -> Pair:
+    return clean_source(pair[0]), clean_target(pair[1])
+
+
+def _require_pairs(survey: Survey, settings: DataSettings) -> None:
+    if not len(survey.rows(Fate.TRAIN)):
+        raise UserError(
+            f"{survey.parts[0].files[0]}: no pair is left to train on. Each needs text on both sides, and at most "
+            f"max_pieces={settings.max_pieces} pieces: put one sentence on each line."
+        )
+
+
+def _learn(sample: list[Pair], settings: DataSettings, languages: Sequence[str]) -> Vocabularies:
+    texts: dict[str, Sequence[str]] = dict(zip(languages, zip(*sample, strict=True), strict=True))
+    if settings.joint_vocab:
+        texts = {" and ".join(languages): list(chain.from_iterable(sample))}
+    with ThreadPoolExecutor() as pool:
+        learnt = list(pool.map(lambda lines: Subwords.learn(lines, settings.vocab_size, SYMBOLS), texts.values()))
+    for language, vocabulary in zip(texts, learnt, strict=True):
+        if len(vocabulary) < settings.vocab_size:
+            log.info(f"The {language} text fills only {len(vocabulary):,} of {settings.vocab_size:,} subword pieces.")
+    return learnt[0], learnt[-1]
+
+
+def _clear(folder: Path, corpus: Corpus) -> None:
+    """Remove what an earlier preparation wrote, and nothing else."""
+    if any(folder.resolve() == path.parent.resolve() for split in SPLITS for path in corpus.files(split)):
+        raise UserError(f"{folder} holds the corpus itself. Choose another folder for the prepared data.")
+    folder.mkdir(parents=True, exist_ok=True)
+    if (folder / MANIFEST).exists():
+        written = read_json(folder / MANIFEST)["files"]
+        for path in [folder / MANIFEST, *(path for path in folder.iterdir() if path.name in written)]:
+            path.unlink()
+
+
+def _encode_training(survey: Survey, subwords: Vocabularies, max_pieces: int, folder: Path) -> int:
+    """Write the arrays, mark the pairs that turn out too long, and count the pairs added to teach copying."""
+    rows = survey.rows(Fate.TRAIN)
+    taught = 0
+    with (
+        _writer(folder / "train.source") as append_sources,
+        _writer(folder / "train.target") as append_targets,
+        bar(None, "Encoding", total=len(rows), unit=" pairs") as progress,
+    ):
+        for chunk, pairs in _chunks(survey, rows):
+            lessons = [lesson for row, pair in zip(chunk.tolist(), pairs, strict=True) if (lesson := teach(*pair, row))]
+            sources, targets = (subwords[side].encode([pair[side] for pair in pairs + lessons]) for side in (0, 1))
+            fits = np.maximum([*map(len, sources)], [*map(len, targets)]) <= max_pieces
+            survey.fates[chunk[~fits[: len(pairs)]]] = Fate.TOO_LONG
+            taught += int(fits[len(pairs) :].sum())
+            append_sources(list(compress(sources, fits)))
+            append_targets(list(compress(targets, fits)))
+            progress.update(len(pairs))
+    return taught
+
+
+def _chunks(survey: Survey, rows: np.ndarray) -> Iterator[tuple[np.ndarray, list[Pair]]]:
+    pairs = map(_clean, survey.read(rows))
+    for start in range(0, len(rows), CHUNK_PAIRS):
+        yield rows[start : start + CHUNK_PAIRS], list(islice(pairs, CHUNK_PAIRS))
+
+
+def _save_text(corpus: Corpus, split: str, pairs: list[Pair], folder: Path) -> dict[str, str]:
+    names = {"source": f"{split}.{corpus.source}"}
+    if all(part.has_targets for part in corpus.splits.get(split, ())):
+        names["target"] = f"{split}.{corpus.target}"
+    for side, name in enumerate(names.values()):
+        write_lines(folder / name, (pair[side] for pair in pairs))
+    return names
+
+
+def _sizes(folder: Path, names: Sequence[str]) -> dict[str, int]:
+    return {name: (folder / name).stat().st_size for name in names if (folder / name).exists()}
+
+
+def _report(corpus: Corpus, summary: dict[str, Any], survey: Survey, folder: Path) -> None:
+    drawn = len(survey.rows(Fate.VALID))
+    valid = "drawn at random" if drawn else "from " + ", ".join(str(part.files[0]) for part in corpus.splits["valid"])
+    log.info(
+        f"{corpus.name}, {corpus.source} to {corpus.target}: {summary['pairs']:,} pairs for training, "
+        f"and {summary['valid_pairs']:,} {valid} for validation."
+    )
+    if summary["dropped"]:
+        reasons = ", ".join(f"{count:,} {reason}" for reason, count in summary["dropped"].items())
+        log.warning(f"Dropped pairs: {reasons}. Their line numbers are in {folder / DROPPED}.")
+    for kind, key in (("duplicate", "duplicates"), ("unequal", "unequal")):
+        if summary[key] and kind not in summary["dropped"]:
+            log.info(f"Kept {kind} pairs: {summary[key]:,}. `--set drop_{key}=true` drops them.")
+    for split, count in summary["overlap"].items():
+        if count:
+            log.warning(f"{count:,} of the {split} sentences also occur in training, which flatters that set's scores.")
+
+
+@contextmanager
+def _writer(stem: Path) -> Iterator[Callable[[list[list[int]]], None]]:
+    with Path(f"{stem}.ids").open("wb") as ids, Path(f"{stem}.lengths").open("wb") as lengths:
+
+        def append(lists: list[list[int]]) -> None:
+            chunk = Sequences.from_lists(lists)
+            ids.write(chunk.ids.tobytes())
+            lengths.write(chunk.lengths.tobytes())
+
+        yield append

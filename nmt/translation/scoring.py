@@ -1,0 +1,104 @@
+"""Corpus scores: sacreBLEU's BLEU and chrF, and nlg-eval's measures. Text is scored as it is written."""
+
+import logging
+import re
+import shutil
+from collections.abc import Sequence
+from itertools import chain
+from typing import Any
+
+from sacrebleu.metrics import BLEU, CHRF
+
+from nmt.errors import UserError
+from nmt.text.lines import check_aligned, one_line
+
+log = logging.getLogger(__name__)
+
+MAX_ROUGE_WORDS = 2000  # in a line: ROUGE-L takes time and memory in the square of it
+
+# Each habit of writing, as what shows it and what shows its absence.
+_HABITS = {
+    "tokenised (punctuation stands apart)": (r" [.,](?: |$)", r"\w[.,](?: |$)"),
+    "escaped (&quot; and &apos;)": (r"&(?:quot|apos);", r"[\"']"),
+    "cut into subwords (@@ or ▁)": (r"\w@@ |▁\w", r"^(?!.*(?:\w@@ |▁\w)).*\w"),
+    "lower-cased": (r"^[a-z][^A-Z\n]*$", r"^.*[A-Z]"),
+    "written with decomposed accents (Unicode NFD)": (r"[a-zA-Z][\u0300-\u036f]", r"[\u00c0-\u017f]"),
+}
+_CHINESE_OR_JAPANESE = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]")
+
+
+def bleu(hypotheses: list[str], references: list[str]) -> float:
+    """sacreBLEU alone, for validation."""
+    return _sacrebleu([references]).corpus_score(hypotheses, [references]).score
+
+
+def score(hypotheses: list[str], references: list[list[str]]) -> dict[str, Any]:
+    """BLEU and chrF from 0 to 100, and nlg-eval's Bleu_1 to Bleu_4 from 0 to 1. One inner list per reference file."""
+    check_aligned({"the translation": hypotheses} | {f"reference {i}": lines for i, lines in enumerate(references, 1)})
+    if not any(line.strip() for line in chain.from_iterable(references)):
+        raise UserError("The references hold no text, so there is nothing to score. Check the files.")
+    for mismatch in _mismatches(hypotheses, references[0]):
+        log.warning(f"{mismatch}. They are tokenised or written differently, which lowers the scores.")
+    word_based, character_based = _sacrebleu(references), CHRF()
+    scores = {
+        "bleu": word_based.corpus_score(hypotheses, references).score,
+        "chrf": character_based.corpus_score(hypotheses, references).score,
+        "signature": str(word_based.get_signature()),
+        "chrf_signature": str(character_based.get_signature()),
+        "lines": len(hypotheses),
+    }
+    # nlg-eval splits at spaces and does not smooth. One count of n-grams serves all four orders.
+    counts = BLEU(tokenize="none", smooth_method="none", force=True).corpus_score(hypotheses, references)
+    for n in range(1, 5):
+        statistics = counts.counts[:n], counts.totals[:n], counts.sys_len, counts.ref_len
+        scores[f"bleu_{n}"] = BLEU.compute_bleu(*statistics, max_ngram_order=n).score / 100
+    return scores
+
+
+def caption_scores(hypotheses: list[str], references: list[list[str]]) -> dict[str, float]:
+    """nlg-eval's ROUGE-L, CIDEr and, where Java is installed, METEOR, by the code that nlg-eval uses."""
+    try:
+        from pycocoevalcap.cider.cider import Cider
+        from pycocoevalcap.meteor.meteor import Meteor
+        from pycocoevalcap.rouge.rouge import Rouge
+    except ImportError:
+        raise UserError("ROUGE-L, CIDEr and METEOR need pycocoevalcap (104 MB): pip install pycocoevalcap.") from None
+
+    rows = [[one_line(line).strip() for line in row] for row in zip(hypotheses, *references, strict=True)]
+    for number, row in enumerate(rows, 1):
+        if any(line.count(" ") >= MAX_ROUGE_WORDS for line in row):
+            raise UserError(f"Line {number} is over ROUGE-L's limit of {MAX_ROUGE_WORDS:,} words. Leave out --all.")
+
+    def measure(metric: Any, rows: list[list[str]]) -> float:
+        truths, candidates = {i: row[1:] for i, row in enumerate(rows)}, {i: row[:1] for i, row in enumerate(rows)}
+        return float(metric.compute_score(truths, candidates)[0])
+
+    scores = {"rouge_l": measure(Rouge(), rows), "cider": measure(Cider(), rows)}
+    if shutil.which("java"):
+        # METEOR is spoken to through a pipe, on which three bars separate the fields.
+        scores["meteor"] = measure(Meteor(), [[re.sub(r"\|{3,}", "", line) for line in row] for row in rows])
+    else:
+        log.warning("METEOR is left out, because it needs Java. Install a Java runtime to get it.")
+    return scores
+
+
+def _sacrebleu(references: Sequence[Sequence[str]]) -> BLEU:
+    """sacreBLEU's default tokeniser, unless the references are in a script without spaces, where that is blind."""
+    text = "".join(references[0][:1000])
+    unspaced = len(_CHINESE_OR_JAPANESE.findall(text)) > len(text) / 3
+    return BLEU(tokenize="zh" if unspaced else "13a", force=True)
+
+
+def _mismatches(hypotheses: Sequence[str], references: Sequence[str]) -> list[str]:
+    texts = {"translations": "\n".join(hypotheses), "references": "\n".join(references)}
+    found = []
+    for habit, patterns in _HABITS.items():
+        leaning = {}
+        for name, text in texts.items():
+            shown, absent = (len(re.findall(pattern, text, re.MULTILINE)) for pattern in patterns)
+            if shown + absent:
+                leaning[name] = shown / (shown + absent)
+        if len(leaning) == 2 and max(leaning.values()) - min(leaning.values()) > 0.5:
+            without, with_habit = sorted(leaning, key=leaning.__getitem__)
+            found.append(f"The {with_habit} are {habit} and the {without} are not")
+    return found
