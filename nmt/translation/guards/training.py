@@ -36,15 +36,16 @@ def clean_source(line: str) -> str:
 
 @dataclass(frozen=True, kw_only=True)
 class Conventions:
-    """How a corpus is written, as far as translating needs to know. All but the last two describe its sources."""
+    """How a corpus is written, as far as translating needs to know. All but the last three describe its sources."""
 
-    alphabet: str  # the characters that the model has seen, without rare letters
+    alphabet: str  # the characters that the model has seen, without the rare ones
     longest: int  # characters in the longest sentence, outliers aside
     cased: bool  # sentences mix capitals and small letters
     capitalised: str = ""  # the most frequent words that have a capital in mid-sentence
     tokenised: bool = False  # punctuation stands apart from words
     escaped: bool = False  # quotes are written &quot; and &apos;
     swaps_separators: bool = False  # 1,000.5 becomes 1.000,5, or the reverse
+    adds_digits: bool = False  # targets often have digits where their sources have none
     digit_words: dict[str, str] = field(default_factory=dict)  # how targets spell a digit out: {"2": "zwei"}
 
 
@@ -62,16 +63,18 @@ def observe(sample: list[tuple[str, str]]) -> dict[str, Any]:
         tokenised=text.count(" .\n") + text.count(" , ") > 0.9 * (text.count(".\n") + text.count(", ")),
         escaped=text.count("&apos;") + text.count("&quot;") > text.count("'") + text.count('"'),
         swaps_separators=_swaps_separators(numbered),
+        adds_digits=sum(bool(_DIGIT.search(t)) and not _DIGIT.search(s) for s, t in sample) > len(sample) / 200,
         digit_words=_digit_words(numbered, [target for _, target in sample[:20_000]]),
     )
     return asdict(conventions)
 
 
 def _alphabet(text: str, rare: float) -> str:
-    """A few cafés do not teach a model to spell with é, so rare letters are left out. Rare ideographs are words."""
+    """A few cafés do not teach a model to spell with é, so rare characters are left out, except for ideographs."""
     counts = Counter(text)
     del counts["\n"]
-    return "".join(c for c in sorted(counts) if c == c.swapcase() or counts[c] + counts[c.swapcase()] > rare)
+    usual = (c for c in counts if sum(counts[form] for form in {c, c.swapcase()}) > rare)
+    return "".join(sorted({*usual, *(c for c in counts if unicodedata.category(c) == "Lo")}))
 
 
 def _capitalised(sources: list[str]) -> str:

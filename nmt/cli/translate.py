@@ -1,0 +1,96 @@
+"""`nmt translate`."""
+
+import logging
+import sys
+from collections.abc import Iterable
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from nmt.errors import UserError
+from nmt.progress import bar
+
+log = logging.getLogger(__name__)
+
+MAX_BEAM = 100
+
+
+def translate(
+    file: Annotated[Path | None, Argument(help="Text to translate, line by line. [default: standard input]")] = None,
+    model: Annotated[Path | None, Option(help="A run's folder. [default: the latest in checkpoints/]")] = None,
+    beam: Annotated[int | None, Option(help="1 is greedy. [default: best on validation]", min=1, max=MAX_BEAM)] = None,
+    batch_size: Annotated[int | None, Option(help="Sentences at a time. It changes speed only.", min=1)] = None,
+    threads: Annotated[int | None, Option(help="Cores to use. [default: all]", min=1)] = None,
+    attention: Annotated[Path | None, Option(help="Also save every line's attention weights in this folder.")] = None,
+    exact: Annotated[bool, Option("--exact", help="Float weights and the whole vocabulary. Slower.")] = False,
+    n_best: Annotated[
+        int | None, Option(help="Print up to this many rows a line: line number, score, text.", min=1, max=MAX_BEAM)
+    ] = None,
+    score: Annotated[
+        Path | None, Option(help="Score the translations in this file: log-probability, and that per piece.")
+    ] = None,
+    encoding: Annotated[str, Option(help="Encoding of the input. The output is UTF-8.")] = "utf-8",
+) -> None:
+    """Translate a file or standard input: one line out for each line in."""
+    from nmt.text.lines import read_blocks, read_lines
+    from nmt.translation.runs import default_model
+    from nmt.translation.translator import Translator
+
+    if score and (beam or n_best or attention):
+        raise UserError("--score searches for nothing, so leave out --beam, --n-best and --attention.")
+    if model is None:
+        model = default_model()
+        log.info(f"Translating with {model}")
+    file = None if file in (None, Path("-")) else _find(file, model)
+    score = _find(score, model)
+    translator = Translator.load(model, exact=exact or bool(attention or score), threads=threads)
+
+    if score:
+        sources, targets = list(read_lines(file, encoding)), list(read_lines(score, encoding))
+        try:
+            totals = translator.score(sources, targets)
+        except UserError as error:
+            raise UserError(f"{file or 'standard input'} and {score}: {error}") from None
+        lengths = (len(translator.engine.target.encode([target])[0]) + 1 for target in targets)  # EOS is scored too
+        _print(f"{total:.4f}\t{total / length:.4f}" for total, length in zip(totals, lengths, strict=True))
+        return
+
+    if file is None and sys.stdin.isatty():
+        log.info("Type a line and press Enter. Ctrl-D ends.")
+    done = 0
+    # Where the translations appear on the screen, they are the sign of progress.
+    with bar(description="Translating", unit=" lines", disable=sys.stdout.isatty()) as progress:
+        for lines in read_blocks(file, encoding):
+            results = translator.n_best(lines, n_best or 1, beam, batch_size)
+            if n_best:
+                numbered = enumerate(results, done + 1)
+                _print(f"{number}\t{one.score:.4f}\t{one.text}" for number, choices in numbered for one in choices)
+            else:
+                _print(choices[0].text for choices in results)
+            if attention:
+                from nmt.analysis.attention import dump
+
+                dump(translator, [choices[0] for choices in results], attention, done + 1)
+            done += len(lines)
+            progress.update(len(lines))
+
+
+def _find(file: Path | None, model: Path) -> Path | None:
+    """A bare name that is not in the working directory, such as private_test.en, may be in the model's data."""
+    from nmt.folder import member
+
+    if file is None or file.exists():
+        return file
+    if len(file.parts) > 1:
+        raise UserError(f"{file}: no such file. Check the path.")
+    if not (model / "data" / file).exists():
+        raise UserError(f"{file}: no such file, here or in {model / 'data'}. Check the name.")
+    found = member(model, f"data/{file}")
+    log.info(f"{file} is not in this folder, so reading {found}")
+    return found
+
+
+def _print(lines: Iterable[str]) -> None:
+    sys.stdout.writelines(f"{line}\n" for line in lines)
+    sys.stdout.flush()

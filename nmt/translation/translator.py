@@ -1,0 +1,191 @@
+"""Text in, text out: line i of the result translates line i of the input, whatever it holds."""
+
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from statistics import fmean
+from typing import TYPE_CHECKING, NamedTuple, Self
+
+from nmt.errors import UserError
+from nmt.text.lines import one_line
+from nmt.translation.guards.checks import Verdict, has_letters, judge, without_loops
+from nmt.translation.guards.planning import Passage, Plan, Planner
+from nmt.translation.guards.spans import WORD_CHARACTER
+from nmt.translation.guards.splitting import sentences
+from nmt.translation.guards.training import Conventions, clean_source
+
+if TYPE_CHECKING:
+    from nmt.translation.engine import Engine
+
+LINES_AT_ONCE = 10_000  # enough to fill batches of equal length, few enough to keep memory flat
+RETRY_BEAM = 4
+MAX_SCORED_PIECES = 1024  # a pair is scored whole, and attention is quadratic
+
+_WORDS_TOUCH = re.compile(WORD_CHARACTER * 2).match
+
+
+class Segment(NamedTuple):
+    """One run of the model."""
+
+    source_ids: list[int]
+    target_ids: list[int]
+    score: float = 0.0  # the search's: a log-probability, normalised for length
+
+
+@dataclass(slots=True)
+class Translation:
+    text: str
+    segments: list[Segment]  # none where the text was copied
+
+    @property
+    def score(self) -> float:
+        return fmean(segment.score for segment in self.segments) if self.segments else 0.0
+
+
+Choices = list[Translation]  # for one text, best first; never empty
+
+
+class _Search(NamedTuple):
+    beam: int
+    batch_size: int | None
+    n_best: int
+
+
+class Translator:
+    def __init__(self, engine: "Engine") -> None:
+        self.engine = engine
+        self._conventions = Conventions(**engine.config["data"]["conventions"])
+        self._planner = Planner(self._conventions, engine.source, engine.target)
+
+    @classmethod
+    def load(cls, folder: Path | str | None = None, exact: bool = False, threads: int | None = None) -> Self:
+        """The model in `folder`, by default the latest in checkpoints/. `exact` takes the float path."""
+        from nmt.translation.engine import Engine
+        from nmt.translation.runs import default_model
+
+        return cls(Engine.load(default_model() if folder is None else Path(folder), exact=exact, threads=threads))
+
+    def translate(self, lines: Iterable[str], beam: int | None = None, batch_size: int | None = None) -> list[str]:
+        """One line for each line. The default beam is the one that scored best on the model's validation set."""
+        return [choices[0].text for choices in self._lines(lines, beam, batch_size, 1)]
+
+    def trace(self, lines: Iterable[str], beam: int | None = None, batch_size: int | None = None) -> list[Translation]:
+        """The same translations, each with the pieces that the model really read and wrote."""
+        return [choices[0] for choices in self._lines(lines, beam, batch_size, 1)]
+
+    def n_best(
+        self, lines: Iterable[str], n: int, beam: int | None = None, batch_size: int | None = None
+    ) -> list[Choices]:
+        """Up to `n` different translations of each line, best first. The beam is at least `n` wide."""
+        return list(self._lines(lines, beam, batch_size, n))
+
+    def score(self, sources: Sequence[str], targets: Sequence[str]) -> list[float]:
+        """The natural log of each target's probability, given its source. Targets are scored as written."""
+        if len(sources) != len(targets):
+            raise UserError(f"{len(sources):,} sources but {len(targets):,} translations. Give one for each line.")
+        scores: list[float] = []
+        for first in range(0, len(sources), LINES_AT_ONCE):
+            block = slice(first, first + LINES_AT_ONCE)
+            source_ids = self.engine.source.encode([clean_source(line) for line in sources[block]])
+            target_ids = self.engine.target.encode(list(targets[block]))
+            for number, pair in enumerate(zip(source_ids, target_ids, strict=True), first + 1):
+                if max(map(len, pair)) > MAX_SCORED_PIECES:
+                    raise UserError(f"line {number}: over {MAX_SCORED_PIECES:,} pieces. Score one sentence a line.")
+            scores += self.engine.log_probabilities(source_ids, target_ids)
+        return scores
+
+    def _lines(self, lines: Iterable[str], beam: int | None, batch_size: int | None, n: int) -> Iterator[Choices]:
+        if isinstance(lines, str):
+            raise TypeError("Give a list of lines, not one string.")
+        if any(number is not None and number < 1 for number in (beam, batch_size, n)):
+            raise UserError("The beam, the batch size and the number of translations must be 1 or more.")
+        search = _Search(max(beam or self.engine.config["decoding"]["beam"], n), batch_size, n)
+        language, remaining = self.engine.config["source"], iter(lines)
+        while block := list(islice(remaining, LINES_AT_ONCE)):
+            cleaned = [clean_source(line) for line in block]
+            split = [sentences(text, language) if has_letters(text) else [] for text in cleaned]
+            texts = [sentence for line in split for sentence in line]
+            done = iter(self._follow(texts, [self._planner.plan(text) for text in texts], search))
+            for line, text, parts in zip(block, cleaned, split, strict=True):
+                if parts:
+                    yield _join([next(done) for _ in parts], " ")
+                else:
+                    yield [Translation(one_line(line) if text else "", [])]
+
+    def _follow(self, texts: list[str], plans: list[Plan], search: _Search) -> list[Choices]:
+        """Translate the passages of all plans together, and put each text's parts back in order."""
+        done = iter(self._passages([part for plan in plans for part in plan if isinstance(part, Passage)], search))
+        results = []
+        for text, plan in zip(texts, plans, strict=True):
+            parts = [[Translation(part, [])] if isinstance(part, str) else next(done) for part in plan if part]
+            results.append(_join(parts, ""))
+            if len(parts) > 1:  # several parts may each have come out as the same words
+                for choice in results[-1]:
+                    choice.text = without_loops(text, choice.text)
+        return results
+
+    def _passages(self, passages: list[Passage], search: _Search) -> list[Choices]:
+        """Most passages come out right at once. The rest get a wider search, and failing that are cut smaller."""
+        if not passages:
+            return []
+        results = self._attempt(passages, search, Verdict.SOUND)
+        if failed := [row for row, choices in enumerate(results) if not choices]:
+            width = max(search.beam, RETRY_BEAM)
+            stricter = [self._planner.stricter(passages[row]) for row in failed]
+            retried = self._attempt(stricter, _Search(width, search.batch_size, width), Verdict.DOUBTFUL)
+            for row, choices in zip(failed, retried, strict=True):
+                results[row] = choices[: search.n_best]
+        if failed := [row for row in failed if not results[row]]:
+            plans = [self._planner.simpler(passages[row]) for row in failed]
+            for row, choices in zip(
+                failed, self._follow([passages[r].text for r in failed], plans, search), strict=True
+            ):
+                results[row] = choices
+        return results
+
+    def _attempt(self, passages: list[Passage], search: _Search, worst: Verdict) -> list[list[Translation]]:
+        """For each passage, the translations that have the best verdict; none if that is worse than `worst`."""
+        sources = self.engine.source.encode([passage.masked for passage in passages])
+        limit = self.engine.settings.max_pieces
+        fitting = [ids for ids in sources if len(ids) <= limit]
+        found = iter(self.engine.search(fitting, search.beam, search.batch_size, search.n_best) if fitting else [])
+        results = []
+        for passage, ids in zip(passages, sources, strict=True):
+            hypotheses = next(found) if len(ids) <= limit else []
+            best, choices = worst, []
+            for hypothesis, text in zip(
+                hypotheses, self.engine.target.decode([h.ids for h in hypotheses]), strict=True
+            ):
+                text = without_loops(passage.masked, one_line(text).strip())
+                verdict = judge(passage.masked, text, self._conventions)
+                if verdict < best:
+                    best, choices = verdict, []
+                if verdict == best:
+                    segment = Segment(ids, hypothesis.ids, hypothesis.score)
+                    choices.append(Translation(self._planner.finish(passage, text), [segment]))
+            results.append(_distinct(choices))
+        return results
+
+
+def _join(parts: list[Choices], separator: str) -> Choices:
+    """The parts one after another. The whole's second best is made of the parts' second best, and so on."""
+    if len(parts) == 1:
+        return parts[0]
+    joined = []
+    for rank in range(max(map(len, parts))):
+        chosen = [choices[min(rank, len(choices) - 1)] for choices in parts]
+        texts = [chosen[0].text]
+        for part in chosen[1:]:
+            texts += [" " if _WORDS_TOUCH(texts[-1][-1:] + part.text[:1]) else separator, part.text]
+        joined.append(Translation("".join(texts), [segment for part in chosen for segment in part.segments]))
+    return _distinct(joined)
+
+
+def _distinct(choices: list[Translation]) -> list[Translation]:
+    """Different pieces can spell the same text."""
+    first: dict[str, Translation] = {}
+    for choice in choices:
+        first.setdefault(choice.text, choice)
+    return list(first.values())
