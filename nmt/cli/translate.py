@@ -33,12 +33,14 @@ def translate(
     encoding: Annotated[str, Option(help="Encoding of the input. The output is UTF-8.")] = "utf-8",
 ) -> None:
     """Translate a file or standard input: one line out for each line in."""
-    from nmt.text.lines import read_blocks, read_lines
+    from nmt.text.lines import check_aligned, read_blocks, read_lines
     from nmt.translation.runs import default_model
     from nmt.translation.translator import Translator
 
     if score and (beam or n_best or attention):
         raise UserError("--score searches for nothing, so leave out --beam, --n-best and --attention.")
+    if attention and any(attention.glob("*.npz")):
+        raise UserError(f"{attention}: it holds attention weights already. Give --attention a new folder.")
     if model is None:
         model = default_model()
         log.info(f"Translating with {model}")
@@ -48,10 +50,8 @@ def translate(
 
     if score:
         sources, targets = list(read_lines(file, encoding)), list(read_lines(score, encoding))
-        try:
-            totals = translator.score(sources, targets)
-        except UserError as error:
-            raise UserError(f"{file or 'standard input'} and {score}: {error}") from None
+        check_aligned({str(file or "standard input"): sources, str(score): targets})
+        totals = translator.score(sources, targets)
         lengths = (len(translator.engine.target.encode([target])[0]) + 1 for target in targets)  # EOS is scored too
         _print(f"{total:.4f}\t{total / length:.4f}" for total, length in zip(totals, lengths, strict=True))
         return

@@ -9,7 +9,7 @@ from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple, Self
 
 from nmt.errors import UserError
-from nmt.text.lines import one_line
+from nmt.text.lines import check_aligned, one_line
 from nmt.translation.guards.checks import Verdict, has_letters, judge, without_loops
 from nmt.translation.guards.planning import Passage, Plan, Planner
 from nmt.translation.guards.spans import WORD_CHARACTER
@@ -83,8 +83,7 @@ class Translator:
 
     def score(self, sources: Sequence[str], targets: Sequence[str]) -> list[float]:
         """The natural log of each target's probability, given its source. Targets are scored as written."""
-        if len(sources) != len(targets):
-            raise UserError(f"{len(sources):,} sources but {len(targets):,} translations. Give one for each line.")
+        check_aligned({"the list of sources": sources, "the list of translations": targets})
         scores: list[float] = []
         for first in range(0, len(sources), LINES_AT_ONCE):
             block = slice(first, first + LINES_AT_ONCE)
@@ -92,7 +91,7 @@ class Translator:
             target_ids = self.engine.target.encode(list(targets[block]))
             for number, pair in enumerate(zip(source_ids, target_ids, strict=True), first + 1):
                 if max(map(len, pair)) > MAX_SCORED_PIECES:
-                    raise UserError(f"line {number}: over {MAX_SCORED_PIECES:,} pieces. Score one sentence a line.")
+                    raise UserError(f"Line {number} is over {MAX_SCORED_PIECES:,} pieces. Score one sentence a line.")
             scores += self.engine.log_probabilities(source_ids, target_ids)
         return scores
 

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from enum import IntEnum
+from itertools import pairwise
 
 from nmt.translation.guards.spans import PLACEHOLDERS
 from nmt.translation.guards.training import Conventions
@@ -63,7 +64,8 @@ def without_loops(source: str, translation: str) -> str:
 
 def _has_loop(text: str) -> bool:
     words = _WORD.findall(text.lower())
-    return len(words) - len(set(words)) > 1 and bool(_LOOP.search(text))
+    # A loop repeats a pair of words. Few sentences do, and that is much quicker to see.
+    return len(set(pairwise(words))) < len(words) - 1 and bool(_LOOP.search(text))
 
 
 def _fused(text: str) -> int:

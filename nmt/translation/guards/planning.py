@@ -70,19 +70,16 @@ class Planner:
 
     def halve(self, text: str, starts: bool, ends: bool) -> Plan:
         cut = clause_boundary(text) or word_boundary(text)
-        if not cut:
+        if not cut:  # one word, and the source is better than nothing
             return [text]
         return self.plan(text[:cut], starts, False) + self.plan(text[cut:], False, ends)
 
     def simpler(self, passage: Passage) -> Plan:
-        """For a passage that the model gets wrong: its clauses, or else the words around its spans, which then stay
-        in place. With nothing left to cut, the source is better than nothing."""
+        """For a passage that the model gets wrong: its halves, or the words around its spans, which stay in place."""
         text, starts, ends = passage.text, passage.starts, passage.ends
-        if clause_boundary(text):
-            return self.halve(text, starts, ends)
         spans = self._spans.find(text, lone_digits=True)
-        if not spans:
-            return [text]
+        if not spans or clause_boundary(text):
+            return self.halve(text, starts, ends)
         plan: Plan = []
         done = 0
         for start, end, kind in spans:
@@ -100,7 +97,7 @@ class Planner:
             translation += passage.text[len(passage.text.rstrip(" .!?")) :]
         if not passage.starts and passage.text[0].islower():
             first = translation.split(" ", 1)[0]
-            if self._is_known(first.lower(), self._target):
+            if first == first.capitalize() and self._is_known(first.lower(), self._target):
                 translation = first.lower() + translation[len(first) :]
         return self._spans.restore(translation, passage.text, passage.spans) if passage.spans else translation
 

@@ -7,6 +7,8 @@ import sentencex
 _MAY_END_SENTENCE = re.compile(r"[.!?].|[^ -\u052f]").search
 # The splitter keeps a quotation whole, however many sentences it has. A model would drop all but one.
 _ENCLOSING = re.compile(r"""&quot;|["()\[\]]|(?<!\w)'|'(?!\w)""")
+# It also takes the end of 0.85.x. or example.org/a. for an abbreviation.
+_FALSE_ABBREVIATION = re.compile(r"(?:(?<=\w\w\.)|(?<=\d\.)|(?<=[/=_]))[a-z]{1,4}(?=[ ]?\.)")
 _CLAUSE_END = re.compile(r"(?:[,:)]|(?<!&quot)(?<!&apos)(?<!&amp);| [-–—]) | (?=\()|[，、；：]")
 _UNSPACED_LETTER = re.compile(r"[\u0e00-\u1dff\u3040-\ud7ff](?<=\w)")
 _REACH = 400  # characters either side of the middle in which to look for a clause's end
@@ -17,6 +19,7 @@ def sentences(line: str, language: str) -> list[str]:
     if not _MAY_END_SENTENCE(line):
         return [line]
     bare = _ENCLOSING.sub(lambda match: " " * len(match[0]), line)
+    bare = _FALSE_ABBREVIATION.sub(lambda match: "0" * len(match[0]), bare)
     cuts, end = [0], 0
     for sentence in sentencex.segment(language, bare)[:-1]:
         last, end = end + len(sentence.rstrip()), end + len(sentence)
