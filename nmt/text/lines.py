@@ -98,7 +98,7 @@ def _fault(line: str, encoding: str, strict: bool) -> str | None:
         return "NUL bytes stand between the letters. Save it as UTF-8, or name its encoding, as in --encoding utf-16le."
     if strict and UNDECODABLE in line:
         return undecodable(encoding)
-    if len(line) > MAX_LINE:
+    if len(line.removesuffix("\r")) > MAX_LINE:
         return f"the line is over the limit of {MAX_LINE:,} characters. Put one sentence or paragraph on each line."
     return None
 

@@ -29,7 +29,7 @@ _CHINESE_OR_JAPANESE = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]")
 
 def bleu(hypotheses: list[str], references: list[str]) -> float:
     """sacreBLEU alone, for validation."""
-    return _sacrebleu([references]).corpus_score(hypotheses, [references]).score
+    return bleu_metric([references]).corpus_score(hypotheses, [references]).score
 
 
 def score(hypotheses: list[str], references: list[list[str]]) -> dict[str, Any]:
@@ -39,7 +39,7 @@ def score(hypotheses: list[str], references: list[list[str]]) -> dict[str, Any]:
         raise UserError("The references hold no text, so there is nothing to score. Check the files.")
     for mismatch in _mismatches(hypotheses, references[0]):
         log.warning(f"{mismatch}. They are tokenised or written differently, which lowers the scores.")
-    word_based, character_based = _sacrebleu(references), CHRF()
+    word_based, character_based = bleu_metric(references), CHRF()
     scores = {
         "bleu": word_based.corpus_score(hypotheses, references).score,
         "chrf": character_based.corpus_score(hypotheses, references).score,
@@ -82,7 +82,7 @@ def caption_scores(hypotheses: list[str], references: list[list[str]]) -> dict[s
     return scores
 
 
-def _sacrebleu(references: Sequence[Sequence[str]]) -> BLEU:
+def bleu_metric(references: Sequence[Sequence[str]]) -> BLEU:
     """sacreBLEU's default tokeniser, unless the references are in a script without spaces, where that is blind."""
     text = "".join(references[0][:1000])
     unspaced = len(_CHINESE_OR_JAPANESE.findall(text)) > len(text) / 3

@@ -11,6 +11,7 @@ from pathlib import Path
 from nmt.text.download import unpack_debian_package
 from nmt.text.lines import read_lines, write_lines
 from nmt.translation.data.corpus import HELD_OUT
+from nmt.translation.guards.training import clean_source
 
 HELD_OUT_SHARE = 0.03  # of the sentences, for each of the three sets
 
@@ -41,12 +42,12 @@ def read_pairs(entries: Iterable[str]) -> Iterator[Pair]:
 
 def split_pairs(pairs: Iterable[Pair]) -> dict[str, list[Pair]]:
     """Sentences for all four sets. Training also gets the phrases that teach those sentences' words."""
-    sentences: dict[str, str] = {}
-    phrases: dict[str, str] = {}
+    sentences: dict[str, Pair] = {}
+    phrases: dict[str, Pair] = {}
     for english, german in pairs:
         kind = sentences if _SENTENCE.fullmatch(english) and _SENTENCE.fullmatch(german) else phrases
-        kind.setdefault(english, german)
-    shuffled = sorted(sentences.items(), key=lambda pair: hashlib.sha256(pair[0].encode()).digest())
+        kind.setdefault(clean_source(english).lower(), (english, german))
+    shuffled = sorted(sentences.values(), key=lambda pair: hashlib.sha256(pair[0].encode()).digest())
     size = max(1, int(HELD_OUT_SHARE * len(shuffled)))
     splits = {split: shuffled[index * size : (index + 1) * size] for index, split in enumerate(HELD_OUT)}
     training = shuffled[len(HELD_OUT) * size :]
@@ -54,8 +55,8 @@ def split_pairs(pairs: Iterable[Pair]) -> dict[str, list[Pair]]:
     words = set(_WORD.findall(" ".join(map(" ".join, training)).lower()))
     familiar = [
         pair
-        for pair in phrases.items()
-        if pair[0] not in sentences and all(word in words for word in _WORD.findall(" ".join(pair).lower()))
+        for key, pair in phrases.items()
+        if key not in sentences and all(word in words for word in _WORD.findall(" ".join(pair).lower()))
     ]
     return {"train": training + familiar, **splits}
 

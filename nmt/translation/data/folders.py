@@ -17,13 +17,13 @@ _SPLIT_NAMES = {
     "private_test": re.compile(r"private[-_ ]?test(set)?(?![a-z])"),
 }
 _TABLE = re.compile(r".*\.(tsv|csv)(\.gz)?")
-# train.en, train.de.gz, train.en.txt, train_en.txt, train.de-en.en, train.pt_br, train.src
-_SIDE = re.compile(r".*?[._-](?P<language>[a-z]{2,3}|source|target|(?<=\.)[a-z]{2}_[a-z]{2,4})(\.txt)?(\.gz)?")
+# train.en, train.de.gz, train.en.txt, train_en.txt, train.de-en.en, train.pt-br, train.src
+_SIDE = re.compile(r".*?[._-](?P<language>[a-z]{2,3}|source|target|(?<=\.)[a-z]{2}[-_][a-z]{2,4})(\.txt)?(\.gz)?")
 _NOT_LANGUAGES = {"txt", "gz", "zip", "bz", "xz", "zst", "tar", "tgz", "tmx", "xml", "sgm", "xls", "bak", "old", "tmp"}
 _NOT_DATA = re.compile(
     r"\..*|~\$.*|.*~|(readme|licen[cs]e|copying).*|.*\.md|.*_translations\.txt|thumbs\.db|desktop\.ini|__macosx"
 )
-_USUAL_SOURCES = ("en", "eng", "src", "source")
+_USUAL_SOURCE = re.compile(r"en|eng|en[-_].+|src|source")
 
 LAYOUT = "Name them train.en and train.de (or train.tsv), and likewise valid.*, public_test.* and private_test.*"
 
@@ -75,7 +75,7 @@ def direction(files: Sequence[DataFile], source: str | None, target: str | None)
     if (given := source or target) and given not in languages:
         raise UserError(f"{listing}: none of these is in {given!r}. Choose --source and --target among them.")
     if not given:
-        source = next((language for language in languages if language in _USUAL_SOURCES), None)
+        source = next(filter(_USUAL_SOURCE.fullmatch, languages), None)
     others = [language for language in languages if language not in (source, target)]
     if len(others) != 1:
         example = f"--source {languages[0]} --target {languages[1]}"

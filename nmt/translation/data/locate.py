@@ -1,6 +1,7 @@
 """From --data and --corpus, or from nothing at all, to a Corpus."""
 
 import logging
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -27,8 +28,8 @@ def locate(
 ) -> Corpus:
     """Everything given, pooled. With nothing given: `default_folder`, or the demonstration if that is empty."""
     source, target = source and source.lower(), target and target.lower()
-    if source and source == target:
-        raise UserError(f"--source and --target are both {source!r}. Name two languages, as the files' names do.")
+    if (source and source == target) or not re.fullmatch(r"[\w-]*", (source or "") + (target or "")):
+        raise UserError("--source and --target must be two different language codes, such as en and de.")
     if not data and not corpus:
         if is_empty(default_folder):
             return replace(_pool([_demonstration(default_folder)], source, target), demonstration=True)

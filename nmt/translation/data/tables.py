@@ -48,7 +48,7 @@ Record = tuple[int, list[str]]  # line number, cells
 class Layout:
     separator: str
     quoted: bool
-    header: int  # the line of the header, or 0
+    first: int  # the line where the pairs begin, below any title and header
     width: int
     source: int  # column
     target: int
@@ -72,27 +72,29 @@ class Table:
         layout = self._layout(encoding)
         lines = read_lines(self.path, encoding, strict=strict)
         for line, cells in _records(self.path, lines, layout.separator, layout.quoted):
-            if len(cells) > layout.width and line > layout.header:
+            if line < layout.first:
+                continue
+            if len(cells) > layout.width:
                 raise UserError(
                     f"{self.path}:{line}: {len(cells)} columns, where the table has {layout.width}. "
                     f"Put text that holds {_SEPARATORS[layout.separator]} in double quotes."
                 )
-            if line > layout.header:
-                cells += [""] * (layout.width - len(cells))
-                yield line, cells[layout.source], cells[layout.target]
+            cells += [""] * (layout.width - len(cells))
+            yield line, cells[layout.source], cells[layout.target]
 
     def _layout(self, encoding: str) -> Layout:
         separator, quoted, sample = _sample(self.path, encoding)
         if header := _header(sample, self.source, self.target):
             line, meanings = header
-            for source, target in ((self.source, self.target), ("source", "target")):
-                if meanings.count(source) == meanings.count(target) == 1:
-                    columns = meanings.index(source), meanings.index(target)
-                    return Layout(separator, quoted, line, len(meanings), *columns)
-            raise UserError(
-                f"{self.path}:{line}: the header names {', '.join(filter(None, meanings))}. "
-                f"Head one column {self.source} and one {self.target}, or choose --source and --target."
-            )
+            sides = [
+                code if code in meanings else role for code, role in ((self.source, "source"), (self.target, "target"))
+            ]
+            if any(meanings.count(side) != 1 for side in sides):
+                raise UserError(
+                    f"{self.path}:{line}: the header names {', '.join(filter(None, meanings))}. "
+                    f"Head one column {self.source} and one {self.target}, or choose --source and --target."
+                )
+            return Layout(separator, quoted, line + 1, len(meanings), *map(meanings.index, sides))
         width = _usual_width(sample)[0]
         rows = [cells for _, cells in sample if len(cells) == width]
         texts = [i for i in range(width) if 2 * sum(any(map(str.isalpha, row[i])) for row in rows) > len(rows)]
@@ -101,13 +103,14 @@ class Table:
                 f"{self.path}: {len(texts)} of its {width} columns hold text, so which are the pairs? "
                 f"Add a header row that names two of them {self.source} and {self.target}."
             )
-        return Layout(separator, quoted, 0, width, *texts)
+        first = next(line for line, cells in sample if len(cells) > 1)
+        return Layout(separator, quoted, first, width, *texts)
 
 
 def table_direction(path: Path, source: str | None, target: str | None) -> tuple[str, str]:
     """The languages that the header names, where they were not given. English to German if nothing says."""
-    # Only headings are read, and those that we know by name are the same in any encoding that extends ASCII.
-    header = _header(_sample(path, "utf-8")[2], source or "", target or "")
+    # Only headings matter here, and nearly all are the same in any encoding that extends ASCII.
+    header = _header(_sample(path, "utf-8")[2], source, target)
     named = [meaning for meaning in (header[1] if header else []) if meaning not in (None, "source", "target")]
     candidates = sorted(filter(None, named), key=lambda language: language != "en") if len(named) == 2 else ["en", "de"]
     source = source or next(language for language in candidates if language != target)
@@ -115,24 +118,29 @@ def table_direction(path: Path, source: str | None, target: str | None) -> tuple
 
 
 def _sample(path: Path, encoding: str) -> tuple[str, bool, list[Record]]:
-    """The separator that cuts the first lines most evenly, whether cells are quoted, and those lines as records."""
+    """The separator, whether cells are quoted, and the first lines as records."""
     lines = list(islice(read_lines(path, encoding, strict=False), _SAMPLE))
-    evenness = {}
-    for separator in _SEPARATORS:
-        records = list(_records(path, lines, separator, _looks_quoted(lines, separator), strict=False))
-        evenness[separator] = _usual_width(records)[1]
-    best = max(evenness, key=evenness.__getitem__)
-    if evenness["\t"] > 0.5:  # no sentence has tabs by chance
-        best = "\t"
-    elif evenness[best] <= 0.5:
+    best = _separator(path, lines)
+    quoted = _looks_quoted(read_lines(path, encoding, strict=False), best)
+    return best, quoted, list(_records(path, lines, best, quoted, strict=False))
+
+
+def _separator(path: Path, lines: list[str]) -> str:
+    """Tabs if most rows have one, else the separator that finds a header, else the one that cuts most evenly."""
+    cuts = {mark: list(_records(path, lines, mark, _looks_quoted(lines, mark), strict=False)) for mark in _SEPARATORS}
+    if 2 * sum(len(cells) > 1 for _, cells in cuts["\t"]) > len(cuts["\t"]):
+        return "\t"
+    evenness = {mark: _usual_width(records)[1] + bool(_header(records)) for mark, records in cuts.items()}
+    best = [mark for mark in evenness if evenness[mark] == max(evenness.values()) > 0.5]
+    if not best:
         raise UserError(
             f"{path}: no tab, semicolon or comma cuts its lines into the same columns. "
             "Write one pair a line with a tab between the sides, or save it again as CSV."
         )
-    elif len(tied := [_SEPARATORS[other] for other in evenness if evenness[other] == evenness[best]]) > 1:
-        raise UserError(f"{path}: both {' and '.join(tied)} could separate its columns. Add a header row, or use tabs.")
-    quoted = _looks_quoted(read_lines(path, encoding, strict=False), best)
-    return best, quoted, list(_records(path, lines, best, quoted, strict=False))
+    if len(best) > 1:
+        names = " and ".join(_SEPARATORS[mark] for mark in best)
+        raise UserError(f"{path}: both {names} could separate its columns. Add a header row, or use tabs.")
+    return best[0]
 
 
 def _looks_quoted(lines: Iterable[str], separator: str) -> bool:
@@ -176,9 +184,9 @@ def _usual_width(records: list[Record]) -> tuple[int, float]:
     return width, rows / max(len(records), 1)
 
 
-def _header(records: list[Record], source: str, target: str) -> tuple[int, list[str | None]] | None:
+def _header(records: list[Record], *languages: str | None) -> tuple[int, list[str | None]] | None:
     """The line of the first row that names two languages or roles, and what each of its cells names."""
-    known = _MEANINGS | {source: source, target: target}
+    known = _MEANINGS | {language: language for language in languages if language}
     for line, cells in records[:_TITLE_ROWS]:
         headings = [_HEADING.fullmatch(cell.strip().lower()) for cell in cells]
         meanings = [known.get(heading[1]) if heading else None for heading in headings]

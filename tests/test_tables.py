@@ -1,0 +1,94 @@
+import csv
+import io
+
+import pytest
+from corpora import find, make_pairs, pairs_of, prepared, write_split
+
+from nmt.errors import UserError
+
+PAIRS = [
+    ('"Stop," she said.', '"Halt", sagte sie.'),
+    ("One; two, three.", "Eins; zwei, drei."),
+    ('A 5" nail.', "Ein Fünf-Zoll-Nagel."),
+    ('"Yes."', '"Ja."'),
+    ('He said "no", twice.', 'Er sagte zweimal "nein".'),
+    *make_pairs(30),
+]
+
+
+def saved(rows, **dialect):
+    text = io.StringIO()
+    csv.writer(text, **dialect).writerows(rows)
+    return text.getvalue()
+
+
+def joined(rows):
+    return "".join("\t".join(row) + "\n" for row in rows)
+
+
+TABLES = {
+    "plain tabs": joined(PAIRS),
+    "spreadsheet tabs": saved(PAIRS, delimiter="\t"),
+    "commas": saved(PAIRS),
+    "semicolons": saved(PAIRS, delimiter=";"),
+    "all quoted": saved(PAIRS, delimiter=";", quoting=csv.QUOTE_ALL),
+    "header": saved([("English", "German"), *PAIRS]),
+    "header with roles": joined([("source", "target"), *PAIRS]),
+    "header in the other order": saved([("de-DE", "en-US"), *(pair[::-1] for pair in PAIRS)]),
+    "title and header": saved([("Phrases, 2024", ""), (), ("Englisch", "Deutsch"), *PAIRS], delimiter=";"),
+    "title alone": "My phrases\n\n" + joined(PAIRS),
+    "separator hint": "sep=;\r\n" + saved(PAIRS, delimiter=";"),
+    "empty rows": saved([*PAIRS[:3], (), ("", ""), *PAIRS[3:], ("", "")]),
+    "empty columns": saved([("", *pair, "", "") for pair in PAIRS]),
+    "attribution": joined((*pair, "CC-BY 2.0 (France) Attribution: example.org #1") for pair in PAIRS),
+    "numbers": joined((str(n), source, str(n + 99), target) for n, (source, target) in enumerate(PAIRS)),
+    "notes": saved([("", "en", "note", "de"), *((n, s, "seen" * (n % 2), t) for n, (s, t) in enumerate(PAIRS))]),
+}
+
+
+@pytest.mark.parametrize("form", TABLES)
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_a_table_holds_the_same_pairs_however_it_is_saved(tmp_path, form, encoding):
+    (tmp_path / "pairs.csv").write_bytes(TABLES[form].encode(encoding))
+    assert pairs_of(find(tmp_path)) == PAIRS
+
+
+def test_a_table_prepares_to_the_same_bytes_as_two_files(tmp_path):
+    (tmp_path / "phrases.txt").write_text(TABLES["title and header"], encoding="utf-8-sig", newline="")
+    from_table = prepared(tmp_path / "phrases.txt", tmp_path / "a")
+    from_files = prepared(write_split(tmp_path / "files", PAIRS), tmp_path / "b")
+    for name in ("source.spm", "target.spm", "train.source.ids", "train.target.ids", "valid.en", "valid.de"):
+        assert (from_table.folder / name).read_bytes() == (from_files.folder / name).read_bytes()
+
+
+def test_the_header_gives_the_languages(tmp_path):
+    (tmp_path / "train.csv").write_text("French,English\nun chien,a dog\n")
+    forwards, backwards = find(tmp_path), find(tmp_path, source="fr")
+    assert (forwards.source, forwards.target, pairs_of(forwards)) == ("en", "fr", [("a dog", "un chien")])
+    assert (backwards.source, backwards.target, pairs_of(backwards)) == ("fr", "en", [("un chien", "a dog")])
+
+
+def test_a_cell_of_two_lines_is_one_sentence_and_line_numbers_stay_true(tmp_path):
+    (tmp_path / "train.csv").write_text(saved([("en", "de"), ("A\nB.", "C\nD."), ("Alone.", ""), *PAIRS]), newline="")
+    result = prepared(tmp_path / "train.csv", tmp_path / "out")
+    assert result.summary["pairs"] + result.summary["valid_pairs"] == len(PAIRS) + 1
+    assert (result.folder / "dropped.tsv").read_text().endswith("train.csv\t5\tempty\n")
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (joined((*pair, "a remark") for pair in PAIRS), "3 of its 3 columns hold text.*Add a header"),
+        (saved(PAIRS) + "Well, yes.,Nun ja.\n", r"train\.csv:36: 3 columns, where the table has 2"),
+        (saved(PAIRS) + '"Open,Offen\nShut,Zu\n', r"train\.csv:36: broken quoting"),
+        ("A dog.\nA cat.\n", "no tab, semicolon or comma"),
+        ("", "no tab, semicolon or comma"),
+        ("a,b;c\nd,e;f\n", "both semicolons and commas"),
+        ("en,fr,es\na,b,c\n", r"train\.csv:1: the header names en, fr, es"),
+    ],
+    ids=lambda value: "" if "\n" in value else value,
+)
+def test_an_unclear_table_says_what_is_unclear(tmp_path, text, message):
+    (tmp_path / "train.csv").write_text(text, encoding="utf-8", newline="")
+    with pytest.raises(UserError, match=message):
+        pairs_of(find(tmp_path))
