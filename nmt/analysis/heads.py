@@ -1,0 +1,171 @@
+"""`nmt heads`: what every head attends to over a corpus, and what the model loses without it."""
+
+import random
+from collections.abc import Iterable
+from dataclasses import dataclass
+from itertools import islice
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from nmt.analysis.attention import attention_maps
+from nmt.analysis.identity import digest
+from nmt.analysis.roles import BROAD, BROAD_ENTROPY, PATTERNS, ROLE_LIFT, ROLE_SHARE, profile, rare_among
+from nmt.analysis.significance import PAIRED_TEST, paired_p_values
+from nmt.analysis.tables import Table, markdown_text, signed
+from nmt.errors import UserError
+from nmt.folder import WEIGHTS, write_json
+from nmt.progress import bar
+from nmt.text.sequences import Sequences
+from nmt.translation.data.folders import arrange, discover
+from nmt.translation.guards.training import clean_source
+
+if TYPE_CHECKING:
+    from nmt.translation.engine import Engine
+
+FOLDER, SUMMARY = "heads", "heads.json"
+MOST_PAIRS = 20_000  # read to draw the sample from, and to tell which words are rare
+MATTERS, STANDARD_ERRORS = 0.01, 3  # a head matters if NLL rises by 1% without it, and by 3 standard errors
+SPLITS = {"valid": "validation", "public_test": "public test", "train": "training"}  # in order of preference
+
+
+@dataclass(frozen=True)
+class Sample:
+    sources: list[list[int]]
+    targets: list[list[int]]
+    references: list[str]
+
+
+def analyse_heads(model: Path, data: Path | None, out: Path, sentences: int, encoding: str) -> dict[str, Any]:
+    from nmt.translation.engine import Engine
+
+    engine = Engine.load(model, exact=True)
+    split, pairs = _read_pairs(model, data, engine.config, encoding)
+    out.mkdir(parents=True, exist_ok=True)
+    sources = engine.source.encode([clean_source(source) for source, _ in pairs])
+    targets = engine.target.encode([target for _, target in pairs])
+    longest = engine.settings.max_pieces
+    usable = [row for row in range(len(pairs)) if all(0 < len(side[row]) <= longest for side in (sources, targets))]
+    if len(usable) < 2:
+        raise UserError(f"{data}: its {split} set needs at least two pairs of 1 to {longest} pieces a side.")
+    rows = random.Random(0).sample(usable, min(sentences, len(usable)))
+    sample = Sample([sources[i] for i in rows], [targets[i] for i in rows], [pairs[i][1] for i in rows])
+
+    maps = attention_maps(engine, list(zip(sample.sources, sample.targets, strict=True)))
+    rare = rare_among(map(engine.source.pieces, sources)), rare_among(map(engine.target.pieces, targets))
+    heads = profile(bar(maps, "Describing heads", total=len(rows)), *rare)
+    whole = _ablate(engine, sample, heads)
+    summary = {"model": digest(model / WEIGHTS), "split": split, "sentences": len(rows), **whole, "heads": heads}
+    write_json(out / SUMMARY, summary)
+    (out / SUMMARY).with_suffix(".md").write_text(markdown(summary), encoding="utf-8")
+    return summary
+
+
+def _read_pairs(model: Path, data: Path | None, config: dict[str, Any], encoding: str) -> tuple[str, list[Any]]:
+    from nmt.translation.data.corpus import ParallelFiles, Part
+
+    languages = config["source"], config["target"]
+    parts: dict[str, Part]
+    if data:
+        parts = arrange(discover(data), *languages)
+    else:
+        parts, encoding = {"valid": ParallelFiles(*(model / "data" / f"valid.{side}" for side in languages))}, "utf-8"
+        if not all(path.exists() for path in parts["valid"].files):
+            raise UserError(f"{model}: its validation set is not with it. Give --data a folder of parallel text.")
+    for split, name in SPLITS.items():
+        if split in parts:
+            parts[split].check(encoding)
+            pairs = [
+                (source, " ".join(target.split()))
+                for _, source, target in islice(parts[split].rows(encoding), MOST_PAIRS)
+            ]
+            return name, pairs
+    raise UserError(f"{data}: no pairs here. Add valid.{languages[0]} and valid.{languages[1]}.")
+
+
+def _ablate(engine: "Engine", sample: Sample, heads: list[dict[str, Any]]) -> dict[str, float]:
+    """Add to each head's row what switching it off costs. Returns the whole model's scores."""
+    from nmt.translation.scoring import bleu
+
+    sources, targets = Sequences.from_lists(sample.sources), Sequences.from_lists(sample.targets)
+    pieces = int(targets.lengths.sum()) + len(targets)  # each ends with EOS
+
+    def measure() -> tuple[np.ndarray, list[str]]:
+        """Each sentence's part of the NLL, and its greedy translation."""
+        best = [hypotheses[0].ids for hypotheses in engine.search(sample.sources, beam=1)]
+        return -np.array(engine.log_probabilities(sources, targets)) / pieces, engine.target.decode(best)
+
+    losses, translations = measure()
+    whole = {"nll": float(losses.sum()), "bleu": bleu(translations, sample.references)}
+    modules, ablated = engine.model.attentions(), []
+    for head in bar(heads, "Switching heads off", unit="head"):
+        with modules[head["kind"]][head["layer"] - 1].without_head(head["head"] - 1):
+            without, lines = measure()
+        rise, error = float((without - losses).sum()), float((without - losses).std(ddof=1) * len(losses) ** 0.5)
+        head |= {"nll_change": rise, "nll_error": error, "bleu_change": bleu(lines, sample.references) - whole["bleu"]}
+        head["matters"] = rise > max(MATTERS * whole["nll"], STANDARD_ERRORS * error)
+        ablated.append(lines)
+    for head, p_value in zip(heads, paired_p_values(translations, ablated, sample.references), strict=True):
+        head["bleu_p_value"] = p_value
+    return whole
+
+
+def name(head: dict[str, Any]) -> str:
+    return f"{head['kind']} {head['layer']}.{head['head']}"
+
+
+def role_name(role: str | None) -> str:
+    return {**PATTERNS, BROAD: BROAD, None: "none"}[role]
+
+
+def table(heads: list[dict[str, Any]]) -> Table:
+    def cells(head: dict[str, Any]) -> list[str]:
+        leaning = head["leaning"]
+        return [
+            name(head),
+            role_name(head["role"]),
+            PATTERNS[leaning],
+            f"{100 * head[leaning]:.0f} ({100 * head['even'][leaning]:.0f})",
+            f"{head['entropy']:.2f}",
+            f"{head['distance']:.1f}",
+            signed(head["nll_change"], 3),
+            signed(head["bleu_change"], 1),
+            f"{head['bleu_p_value']:.3f}",
+            "yes" if head["matters"] else "no",
+        ]
+
+    header = ["Head", "Role", "Leans to", "% (even)", "Entropy", "Distance", "NLL off", "BLEU off", "p", "Matters"]
+    return Table(header, [list(map(cells, group)) for group in _by_layer(heads)], "lllrrrrrrl")
+
+
+def shares_table(heads: list[dict[str, Any]]) -> Table:
+    groups = [
+        [[name(head), *(f"{100 * head[key]:.0f}" if key in head else "" for key in PATTERNS)] for head in group]
+        for group in _by_layer(heads)
+    ]
+    return Table(["% of weight on", *PATTERNS.values()], groups, "l" + "r" * len(PATTERNS))
+
+
+def _by_layer(heads: list[dict[str, Any]]) -> Iterable[list[dict[str, Any]]]:
+    layers: dict[tuple[str, int], list[dict[str, Any]]] = {}
+    for head in heads:
+        layers.setdefault((head["kind"], head["layer"]), []).append(head)
+    return layers.values()
+
+
+def legend(summary: dict[str, Any]) -> list[str]:
+    return [
+        f"Heads are named layer.head and measured on {summary['sentences']:,} {summary['split']} pairs, on which the "
+        f"whole model has NLL {summary['nll']:.3f} and greedy BLEU {summary['bleu']:.1f}.",
+        f"A role takes at least {ROLE_SHARE:.0%} of the weight and {ROLE_LIFT:g} times what even attention would give; "
+        f"a broad head has at least {BROAD_ENTROPY:.0%} of even attention's entropy.",
+        "Entropy is in bits and distance in pieces (for cross-attention, from the diagonal).",
+        f"Off: the change with that head switched off, with p for BLEU by {PAIRED_TEST}.",
+        f"A head matters if NLL rises by over {MATTERS:.0%} and {STANDARD_ERRORS} standard errors.",
+    ]
+
+
+def markdown(summary: dict[str, Any]) -> str:
+    notes = "\n".join(map(markdown_text, legend(summary)))
+    return f"{table(summary['heads']).markdown()}\n{notes}\n\n{shares_table(summary['heads']).markdown()}"

@@ -1,0 +1,79 @@
+"""The study file: a base configuration and its named variants."""
+
+import math
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from nmt.config import read_toml, suggestion
+from nmt.errors import UserError
+
+BASE = "base"
+SECTIONS = ("corpus", BASE, "variants")
+BUDGETS = ("steps", "epochs", "minutes")
+SPANS = ("steps", "warmup_steps", "validate_every")
+
+
+@dataclass(frozen=True)
+class Variant:
+    name: str
+    label: str
+    topic: str  # the first setting that it changes; a table keeps the variants of one topic together
+    seeds: list[int]
+    settings: dict[str, Any]  # the base's, with its own on top
+
+
+@dataclass(frozen=True)
+class Design:
+    path: Path
+    corpus: str | None
+    variants: list[Variant]  # the base comes first
+
+    @property
+    def base(self) -> Variant:
+        return self.variants[0]
+
+    def with_steps(self, steps: int) -> "Design":
+        """The same study at another length. What is counted in steps keeps its share of them."""
+
+        def fitted(settings: dict[str, Any]) -> dict[str, Any]:
+            spans = {key: settings[key] for key in SPANS if isinstance(settings.get(key), int)}
+            return settings | {key: math.ceil(span * steps / settings["steps"]) for key, span in spans.items()}
+
+        return replace(self, variants=[replace(each, settings=fitted(each.settings)) for each in self.variants])
+
+
+def read_design(path: Path, overrides: Mapping[str, object]) -> Design:
+    """`overrides` go on top of the base."""
+    content = read_toml(path)
+    for key in content.keys() - SECTIONS:
+        hint = suggestion(key, SECTIONS) or " Settings go under [base] or [variants.NAME]."
+        raise UserError(f"{path}: unknown key {key!r}.{hint}")
+    base, variants, corpus = content.get(BASE), content.get("variants"), content.get("corpus")
+    if not (isinstance(base, dict) and isinstance(variants, dict) and variants):
+        raise UserError(f"{path}: a study needs a [base] table and at least one [variants.NAME] table.")
+    if not isinstance(corpus, str | None):
+        raise UserError(f'{path}: corpus must be a name, such as "multi30k". For your own files, pass --data.')
+
+    first = _variant(path, BASE, base | dict(overrides), {})
+    if type(first.settings.get("steps")) is not int or first.settings["steps"] < 1:
+        raise UserError(f"{path}: [base] needs `steps = N`, the number of steps that every run gets.")
+    found = {BASE: first}
+    for name, table in variants.items():
+        if not (isinstance(table, dict) and re.fullmatch(r"\w[\w.-]*", name)) or name.lower() in found:
+            raise UserError(f"{path}: variants.{name} must be a table with its own name of letters, digits, - and _.")
+        found[name.lower()] = _variant(path, name, table, first.settings)
+    return Design(path, corpus, list(found.values()))
+
+
+def _variant(path: Path, name: str, table: dict[str, Any], inherited: dict[str, Any]) -> Variant:
+    own = dict(table)
+    label, seeds = str(own.pop("label", name)), own.pop("seeds", [1])
+    listed = isinstance(seeds, list) and seeds and all(type(seed) is int and seed >= 0 for seed in seeds)
+    if not listed or len(set(seeds)) < len(seeds) or "seed" in own:
+        raise UserError(f"{path}: {name}: give seeds as a list of different whole numbers, such as seeds = [1, 2, 3].")
+    for key in own.keys() & (BUDGETS if inherited else BUDGETS[1:]):
+        raise UserError(f"{path}: {name}: remove {key}. All runs get the base's steps; --minutes fits those to a time.")
+    return Variant(name, label, next(iter(own), "") if inherited else BASE, seeds, inherited | own)

@@ -1,0 +1,173 @@
+"""Trains a study's runs one after another. Everything finished is on disk, so it can stop and go on at any point."""
+
+import logging
+import math
+import shutil
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from nmt.analysis.study.design import Design, Variant
+from nmt.analysis.study.subject import Subject
+from nmt.analysis.study.summary import Outcome, summarise, write_summary
+from nmt.errors import UserError
+from nmt.folder import locked, read_json, write_json
+from nmt.progress import duration
+
+log = logging.getLogger(__name__)
+
+PLAN = "plan.json"
+FEWEST_STEPS = 10
+PROBE_SHARE, LONGEST_PROBE = 0.02, 0.5  # the timed trial gets this share of --minutes, and at most half a minute
+TRAINING_SHARE = 0.93  # of --minutes; the rest is for slower variants and the significance tests
+
+
+@dataclass(frozen=True)
+class Run:
+    name: str
+    settings: dict[str, Any]  # as the study file gives them
+    resolved: dict[str, Any]
+
+
+class Study:
+    def __init__(self, design: Design, subject: Subject, folder: Path) -> None:
+        self.design, self.subject, self.folder = design, subject, folder
+        self.runs = self._list_runs()
+        self.plan: dict[str, Any] = {}
+
+    def run(self, command: str, minutes: float | None = None, keep_weights: bool = False) -> dict[str, Any]:
+        """Train what is missing, starting nothing that would end after `minutes`. Returns the summary."""
+        deadline = time.monotonic() + 60 * (minutes or math.inf)
+        if not (self.folder / PLAN).exists() and any(self.folder.glob("[!.]*")):
+            raise UserError(f"{self.folder}: holds files that are not a study's. Choose another --out.")
+        with locked(self.folder):
+            self._make_plan(command, minutes, deadline)
+            waiting = [run for run in self._in_order() if not self._finished(run)]
+            began = time.monotonic()
+            for number, run in enumerate(waiting):
+                if number and (now := time.monotonic()) + (now - began) / number > deadline:
+                    log.warning("Out of time, with %d runs left. The same command goes on.", len(waiting) - number)
+                    break
+                log.info("Run %d of %d: %s", number + 1, len(waiting), run.name)
+                self._train(run, keep_weights)
+                self._write_tables(test=False)
+            return self._write_tables(test=True)
+
+    def tabulate(self) -> dict[str, Any]:
+        """The tables from the finished runs alone: this needs neither the corpus nor the weights."""
+        if not (self.folder / PLAN).exists():
+            raise UserError(f"{self.folder}: no study here. Give its folder as --out.")
+        with locked(self.folder):
+            self._follow(read_json(self.folder / PLAN))
+            return self._write_tables(test=True)
+
+    def _list_runs(self) -> dict[tuple[str, int], Run]:
+        """By variant and seed. Variants that come to the same settings share their runs."""
+        runs: dict[tuple[str, int], Run] = {}
+        for variant in self.design.variants:
+            for seed in variant.seeds:
+                settings = variant.settings | {"seed": seed}
+                try:
+                    run = Run(f"{variant.name}-seed{seed}", settings, self.subject.resolve(settings))
+                except UserError as error:
+                    raise UserError(f"{self.design.path}: {variant.name}: {error}") from None
+                runs[variant.name, seed] = next((old for old in runs.values() if old.resolved == run.resolved), run)
+        return runs
+
+    def _in_order(self) -> list[Run]:
+        """Every variant's first seed before any second one, so that a study cut short still has every row."""
+        turns = [(turn, each.name, seed) for each in self.design.variants for turn, seed in enumerate(each.seeds)]
+        runs = [self.runs[name, seed] for _, name, seed in sorted(turns, key=lambda entry: entry[0])]
+        return list({run.name: run for run in runs}.values())
+
+    def _make_plan(self, command: str, minutes: float | None, deadline: float) -> None:
+        path, fingerprint = self.folder / PLAN, self.subject.fingerprint()
+        plan = read_json(path) if path.exists() else {}
+        if "data" not in plan:
+            write_json(path, {})  # claims the folder, should preparing the data be cut short
+            plan = {"command": command, "data": self.subject.prepare(self.design.base.settings, self.folder)}
+            plan["data"]["fingerprint"] = fingerprint
+            if minutes:
+                plan["steps"] = self._fit_steps(minutes, deadline)
+            write_json(path, plan)
+        elif plan["data"]["fingerprint"] != fingerprint:
+            raise UserError(f"{self.folder}: this study began on other data. Choose another --out.")
+        elif minutes:
+            log.info("Going on with the steps that this study began with; another --out would fit them afresh.")
+        self._follow(plan)
+
+    def _follow(self, plan: dict[str, Any]) -> None:
+        self.plan = plan
+        if "steps" in plan:
+            self.design = self.design.with_steps(plan["steps"])
+            self.runs = self._list_runs()
+
+    def _fit_steps(self, minutes: float, deadline: float) -> int:
+        """Time a short run of the base, and share out the time that is left as equal steps for all."""
+        log.info("Timing a short run, to fit the steps to %g minutes.", minutes)
+        budget = {"steps": None, "minutes": min(PROBE_SHARE * minutes, LONGEST_PROBE)}
+        folder, began = self.folder / "trial", time.monotonic()
+        shutil.rmtree(folder, ignore_errors=True)
+        trial = self.subject.train(self.design.base.settings | budget, self.folder, folder)
+        shutil.rmtree(folder)
+        a_step = trial["train_seconds"] / trial["steps"]
+        overhead = time.monotonic() - began - trial["train_seconds"]  # building, validating and saving
+        count = len(self._in_order())
+        a_run = (deadline - time.monotonic() - (1 - TRAINING_SHARE) * 60 * minutes) / count
+        steps = max(FEWEST_STEPS, int((a_run - overhead) / a_step))
+        log.info("%d runs of %d steps, about %s each.", count, steps, duration(overhead + steps * a_step))
+        if steps < (written := self.design.base.settings["steps"]):
+            needed = duration(count * (overhead + written * a_step))
+            log.warning("Short runs favour whatever learns fastest. The file's %d steps need %s.", written, needed)
+        return steps
+
+    def _train(self, run: Run, keep_weights: bool) -> None:
+        folder, record = self.folder / "runs" / run.name, self._record(run)
+        folder.parent.mkdir(exist_ok=True)
+        if self._recorded(run).get("asked") != run.resolved:
+            shutil.rmtree(folder, ignore_errors=True)  # never finished, and the study file has changed since
+        write_json(record, {"asked": run.resolved})
+        try:
+            result = self.subject.train(run.settings, self.folder, folder)
+        except UserError as error:  # one variant that diverges must not cost the night's other runs
+            log.warning("%s failed: %s", run.name, error)
+            write_json(record, {"asked": run.resolved, "failed": True})
+            return
+        write_json(record, {"asked": run.resolved, "result": result})
+        if not keep_weights:
+            for path in [*folder.glob("*.safetensors"), *folder.glob("*.spm")]:
+                path.unlink()
+
+    def _record(self, run: Run) -> Path:
+        return self.folder / "runs" / f"{run.name}.json"
+
+    def _recorded(self, run: Run) -> dict[str, Any]:
+        return read_json(self._record(run)) if self._record(run).exists() else {}
+
+    def _finished(self, run: Run) -> dict[str, Any] | None:
+        if "result" not in (record := self._recorded(run)):
+            return None
+        for key, then in record["asked"].items():
+            if (now := run.resolved.get(key, then)) != then:
+                raise UserError(
+                    f"{self.folder}: {run.name} was trained with {key} = {then!r}, not {now!r}. "
+                    "Put that back, or choose another --out."
+                )
+        return record["result"]
+
+    def _outcome(self, variant: Variant) -> Outcome:
+        base, own = (self.runs[each.name, each.seeds[0]].resolved for each in (self.design.base, variant))
+        changes = {key: value for key, value in own.items() if value != base[key] and key != "seed"}
+        variant = variant if changes else self.design.base  # nothing changed: it is the base, with all its seeds
+        runs = {seed: self.runs[variant.name, seed] for seed in variant.seeds}
+        results = {seed: result for seed, run in runs.items() if (result := self._finished(run))}
+        failed = [seed for seed, run in runs.items() if self._recorded(run).get("failed")]
+        return Outcome(changes, results, failed, [self.folder / "runs" / runs[seed].name for seed in results])
+
+    def _write_tables(self, test: bool) -> dict[str, Any]:
+        outcomes = [self._outcome(variant) for variant in self.design.variants]
+        summary = summarise(self.design, outcomes, self.subject, test)
+        summary = {"command": self.plan.get("command"), "data": self.plan.get("data"), **summary}
+        write_summary(summary, self.folder)
+        return summary

@@ -1,0 +1,34 @@
+"""What a study needs to know of a task. The rest of this package holds for any task."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Protocol
+
+
+@dataclass(frozen=True)
+class Measure:
+    key: str
+    title: str
+    digits: int
+    scale: float = 1  # 100 shows a share as a percentage
+
+
+class Subject(Protocol):
+    measures: Sequence[Measure]  # of the validation set; variants are judged by the first, where higher is better
+
+    def fingerprint(self) -> str:
+        """A hash of the data."""
+
+    def resolve(self, settings: dict[str, Any]) -> dict[str, Any]:
+        """Every setting, checked, with the preset's values filled in."""
+
+    def prepare(self, settings: dict[str, Any], study: Path) -> dict[str, Any]:
+        """Make the data that the runs share, and describe it without quoting it."""
+
+    def train(self, settings: dict[str, Any], study: Path, run: Path) -> dict[str, Any]:
+        """Train or resume one run. Returns the measures, and: settings, hardware, parameters, steps, epochs,
+        train_seconds, seconds_per_epoch."""
+
+    def paired_test(self, base: Path, runs: list[Path]) -> tuple[list[float | None], str]:
+        """For each finished run, the p-value of its difference from `base`; and the name of the test."""

@@ -1,0 +1,83 @@
+"""Translation models as the subject of a study."""
+
+import hashlib
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, fields
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+from nmt.analysis.significance import PAIRED_TEST, paired_p_values
+from nmt.analysis.study.subject import Measure
+from nmt.folder import CONFIG, RESULTS, read_json
+from nmt.text.lines import read_lines, write_lines
+from nmt.translation.data.corpus import Corpus
+from nmt.translation.data.locate import locate
+from nmt.translation.data.prepare import prepare
+from nmt.translation.data.settings import DataSettings
+from nmt.translation.settings import TranslationSettings, load_settings
+from nmt.translation.train import DATA_FOLDER, train
+
+TRANSLATIONS, REFERENCES = "valid_translations.txt", "valid_references.txt"
+
+
+@dataclass
+class TranslationSubject:
+    data: list[Path]
+    corpus: list[str]
+    source: str | None
+    target: str | None
+    measures: Sequence[Measure] = (
+        Measure("bleu", "BLEU", 1),
+        Measure("nll", "NLL", 3),
+        Measure("accuracy", "Acc. %", 1, scale=100),
+    )
+
+    @cached_property
+    def _located(self) -> Corpus:
+        return locate(self.data, self.corpus, self.source, self.target, DATA_FOLDER)
+
+    def fingerprint(self) -> str:
+        return self._located.fingerprint()
+
+    def resolve(self, settings: dict[str, Any]) -> dict[str, Any]:
+        return asdict(_load(settings))
+
+    def prepare(self, settings: dict[str, Any], study: Path) -> dict[str, Any]:
+        summary = prepare(self._located, _load(settings), _data_folder(settings, study)).summary
+        languages = {"source": self._located.source, "target": self._located.target}
+        return languages | {key: summary[key] for key in ("corpus", "pairs", "credit")}
+
+    def train(self, settings: dict[str, Any], study: Path, run: Path) -> dict[str, Any]:
+        train(
+            self.data,
+            corpus=self.corpus,
+            source=self.source,
+            target=self.target,
+            out=run,
+            resume=(run / CONFIG).exists(),
+            prepared=_data_folder(settings, study),
+            wrap_up=False,
+            **settings,
+        )
+        config, results = read_json(run / CONFIG), read_json(run / RESULTS)
+        write_lines(run / REFERENCES, read_lines(_data_folder(settings, study) / f"valid.{config['target']}"))
+        return results | results["valid"] | {"settings": config["settings"]}
+
+    def paired_test(self, base: Path, runs: list[Path]) -> tuple[list[float | None], str]:
+        references, baseline = (list(read_lines(base / name)) for name in (REFERENCES, TRANSLATIONS))
+        paired = [run for run in runs if list(read_lines(run / REFERENCES)) == references]  # valid_size may differ
+        p_values = paired_p_values(baseline, [list(read_lines(run / TRANSLATIONS)) for run in paired], references)
+        return [dict(zip(paired, p_values, strict=True)).get(run) for run in runs], PAIRED_TEST
+
+
+def _load(settings: dict[str, Any]) -> TranslationSettings:
+    overrides = dict(settings)
+    return load_settings(overrides.pop("preset", None), overrides=overrides)
+
+
+def _data_folder(settings: dict[str, Any], study: Path) -> Path:
+    """One for each way of preparing the data, which in most studies means one."""
+    loaded = _load(settings)
+    recipe = repr([getattr(loaded, field.name) for field in fields(DataSettings)])
+    return study / f"data-{hashlib.sha256(recipe.encode()).hexdigest()[:8]}"

@@ -1,0 +1,130 @@
+"""`nmt attention`, `nmt curve`, `nmt heads` and `nmt study`."""
+
+import logging
+import shlex
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from nmt.config import parse_assignments
+from nmt.errors import UserError
+
+log = logging.getLogger(__name__)
+
+Model = Annotated[Path | None, Option(help="A run's folder. [default: the latest in checkpoints/]", metavar="DIR")]
+
+MOST_SENTENCES = 50
+
+
+def chosen_model(model: Path | None) -> Path:
+    from nmt.translation.runs import default_model
+
+    if model is None:
+        log.info("Using the run in %s.", model := default_model())
+    return model
+
+
+def attention(
+    dumps: Annotated[list[Path] | None, Argument(help=".npz files from `nmt translate --attention`.")] = None,
+    text: Annotated[list[str] | None, Option(help="A sentence to translate and draw. May be given again.")] = None,
+    out: Annotated[Path, Option(help="Folder for the pictures and the page.", metavar="DIR")] = Path("attention"),
+    model: Model = None,
+    beam: Annotated[int | None, Option(help="Beam size. [default: the model's]", min=1)] = None,
+) -> None:
+    """Draw every head's attention: PNG and PDF grids, and an interactive page. Prints the files' names."""
+    from nmt.analysis.attention import AttentionMap, translate_with_maps
+    from nmt.analysis.page import write_page
+    from nmt.analysis.plots import plot_grid
+    from nmt.progress import bar
+
+    if not (dumps or text):
+        raise UserError('Nothing to draw. Give --text "A sentence." or files from `nmt translate --attention DIR`.')
+    files = [file for path in dumps or [] for file in (sorted(path.glob("*.npz")) if path.is_dir() else [path])]
+    maps = [AttentionMap.load(file) for file in files[: MOST_SENTENCES + 1]]
+    if text:
+        from nmt.translation.translator import Translator
+
+        maps += translate_with_maps(Translator.load(chosen_model(model)), text, beam)
+    if not 0 < len(maps) <= MOST_SENTENCES:
+        found = "more" if maps else "no .npz file"
+        raise UserError(f"Give 1 to {MOST_SENTENCES} sentences to draw at a time; this has {found}.")
+
+    out.mkdir(parents=True, exist_ok=True)
+    written = [out / "attention.html"]
+    write_page(maps, written[0])
+    for number, each in enumerate(bar(maps, "Drawing", unit="sentence"), 1):
+        for kind in each.weights:
+            stem = f"{number}-{kind}" if len(maps) > 1 else kind
+            written += [out / f"{stem}.png", out / f"{stem}.pdf"]
+            plot_grid(each, kind, written[-2:])
+    print(*written, sep="\n")
+
+
+def curve(
+    model: Model = None,
+    out: Annotated[Path | None, Option(help="A .png, .pdf or .svg file. [default: MODEL/learning_curve.png]")] = None,
+) -> None:
+    """Plot a run's training and validation NLL, also while it trains. Prints the picture's path."""
+    from nmt.folder import METRICS, member
+    from nmt.training.curve import plot_curve
+
+    if out and out.suffix.lower() not in (".png", ".pdf", ".svg"):
+        raise UserError(f"--out {out}: give a file name that ends in .png, .pdf or .svg.")
+    model = chosen_model(model)
+    plot_curve(member(model, METRICS), out := out or model / "learning_curve.png")
+    print(out)
+
+
+def heads(
+    data: Annotated[Path | None, Option(help="Folder of parallel text. [default: the run's validation set]")] = None,
+    out: Annotated[Path | None, Option(help="Folder for heads.json and heads.md. [default: MODEL/heads]")] = None,
+    model: Model = None,
+    sentences: Annotated[int, Option(help="How many pairs to sample.", min=2)] = 500,
+    encoding: Annotated[str, Option(help="Encoding of the files in --data.")] = "utf-8",
+) -> None:
+    """Describe what each head attends to, and measure what the model loses without it. Prints the tables."""
+    from nmt.analysis.heads import FOLDER, analyse_heads, markdown
+
+    model = chosen_model(model)
+    out = out or model / FOLDER
+    print(markdown(analyse_heads(model, data, out, sentences, encoding)), end="")
+    log.info("Written to %s.", out)
+
+
+def study(
+    file: Annotated[Path, Argument(help="The study, such as studies/multi30k.toml.", metavar="FILE.toml")],
+    data: Annotated[list[Path] | None, Option(help="Your own corpus, in place of the file's.", metavar="DIR")] = None,
+    source: Annotated[str | None, Option(help="Language to translate from, as in the file names.")] = None,
+    target: Annotated[str | None, Option(help="Language to translate into.")] = None,
+    minutes: Annotated[float | None, Option(help="Time for the whole study; the steps are fitted.", min=0.01)] = None,
+    assignments: Annotated[
+        list[str] | None, Option("--set", help="Change a setting of the base.", metavar="KEY=VALUE")
+    ] = None,
+    out: Annotated[Path | None, Option(help="The study's folder. [default: one in checkpoints/studies/]")] = None,
+    keep_weights: Annotated[bool, Option("--keep-weights", help="Keep each finished run's model.")] = False,
+    tables_only: Annotated[bool, Option("--tables-only", help="Train nothing; tabulate what has finished.")] = False,
+) -> None:
+    """Train a base and its variants over seeds, and print a table. The same command resumes a stopped study."""
+    from nmt.analysis.study.design import read_design
+    from nmt.analysis.study.summary import STUDIES, markdown
+
+    design = read_design(file, parse_assignments(assignments or []))
+
+    from nmt.analysis.study.runner import Study
+    from nmt.analysis.study.translation import TranslationSubject
+
+    subject = TranslationSubject(data or [], [design.corpus] if design.corpus and not data else [], source, target)
+    budget = [f"{minutes:g}"] if minutes else []
+    out = out or STUDIES / "-".join([file.stem, subject.fingerprint()[:8], *(f"{each}min" for each in budget)])
+    # Folders are left out of the recorded command: its results are made to be shared.
+    words = ["nmt", "study", file.name if file.is_absolute() else file.as_posix()]
+    for option, values in {"--data": ["DIR"] * len(data or []), "--minutes": budget, "--set": assignments}.items():
+        words += [word for value in values or [] for word in (option, value)]
+
+    work = Study(design, subject, out)
+    summary = work.tabulate() if tables_only else work.run(shlex.join(words), minutes, keep_weights)
+    print(markdown(summary), end="")
+    log.info("Written to %s.", out)
+    if failed := [row["name"] for row in summary["variants"] if row["failed_seeds"]]:
+        raise UserError(f"{file}: training failed for {', '.join(failed)}. Mend that and give the same command again.")

@@ -1,0 +1,123 @@
+"""What the report says of the run itself: its data, settings, test scores and learning curve."""
+
+import math
+
+from nmt.analysis.study.summary import millions
+from nmt.analysis.tables import Table, signed
+from nmt.progress import duration
+from nmt.reporting.answer import Answer, counted, listing, not_run
+from nmt.reporting.evidence import PRIVATE_TRANSLATIONS, Evidence, Json
+
+CURVE = "learning_curve.pdf"
+FLAT = 0.01  # a change in NLL under this share is no trend
+
+SHAPE = {
+    "transformer": "d_model d_k d_ff encoder_layers decoder_layers encoder_heads decoder_heads cross_heads "
+    "tie_kv pre_norm",
+    "bilstm": "d_model encoder_layers decoder_layers",
+}
+RECIPE = (
+    "tie_embeddings vocab_size joint_vocab dropout label_smoothing sampled_pieces "
+    "optimizer learning_rate schedule warmup_steps batch_tokens accumulate clip_norm seed"
+)
+
+
+def setup(evidence: Evidence) -> str:
+    config, results = evidence.config, evidence.results
+    data = config["data"]
+    return (
+        f"Translation from {config['source']} to {config['target']}, trained on {data['corpus']}"
+        f"{' (the demonstration corpus)' * data['demonstration']}: {counted(data['pairs'], 'pair')}, with "
+        f"{results['valid']['pairs']:,} more held out for validation. Hardware: {results['hardware']}."
+    )
+
+
+def shown_settings(settings: Json) -> dict[str, str]:
+    keys = ["architecture", *SHAPE[settings["architecture"]].split(), *RECIPE.split()]
+    return {key: setting_text(settings[key]) for key in keys}
+
+
+def setting_text(value: object) -> str:
+    return f"{value:g}" if isinstance(value, float) else "auto" if value is None else str(value).lower()
+
+
+def parameters(evidence: Evidence, from_study: list[str]) -> Answer:
+    settings, results = evidence.config["settings"], evidence.results
+    valid, cells = results["valid"], [cell for pair in shown_settings(settings).items() for cell in pair]
+    height = 2 * math.ceil(len(cells) / 6)
+    cells += [""] * (3 * height - len(cells))
+    rows = [
+        [cells[top + at + side] for top in range(0, 3 * height, height) for side in (0, 1)]
+        for at in range(0, height, 2)
+    ]
+    text = (
+        f"The reported model has {millions(results['parameters'])} parameters and the settings below. It trained for "
+        f"{counted(results['steps'], 'step')} ({results['epochs']:.1f} epochs, {duration(results['train_seconds'])}). "
+        f"The checkpoint of step {results['best_step']:,} was best on validation, where it has NLL {valid['nll']:.3f}, "
+        f"token accuracy {valid['accuracy']:.1%} and greedy BLEU {valid['bleu']:.1f}."
+    )
+    brief = "{architecture}, width {d_model}, dropout {dropout}, {optimizer} at {learning_rate}."
+    brief = brief.format_map(shown_settings(settings)).capitalize().replace("Bilstm", "BiLSTM")
+    return Answer(
+        "Best parameters", brief, [" ".join([text, *from_study])], Table(["Setting", "Value"] * 3, [rows], "lrlrlr")
+    )
+
+
+def public_test(evidence: Evidence) -> Answer:
+    title = "BLEU on the public test set"
+    if "public_test" not in evidence.results:
+        return not_run(title, "The run was not scored on a public test set.")
+    scores = evidence.results["public_test"]["beam"]
+    note = (
+        f"sacreBLEU: {scores['signature']}. Bleu_1 to Bleu_4 are nlg-eval's cumulative scores, from 0 to 1, computed "
+        "by its definition: words are split at spaces only, so punctuation stays attached, and nothing is smoothed."
+    )
+    return _test_scores(title, evidence.results["public_test"], evidence.config["decoding"]["beam"], note)
+
+
+def private_test(evidence: Evidence) -> Answer:
+    title = "BLEU on the private test set"
+    if "private_test" in evidence.results:
+        note = f"The references of this set were given. Its translations are in {PRIVATE_TRANSLATIONS}."
+        return _test_scores(title, evidence.results["private_test"], evidence.config["decoding"]["beam"], note)
+    if evidence.private_lines is None:
+        return not_run(title, "The run translated no private test set.")
+    lines = counted(evidence.private_lines, "line")
+    text = f"The references are hidden, so there is no score. The translations ({lines}) are in {PRIVATE_TRANSLATIONS}."
+    return Answer(title, f"References hidden; {lines} translated.", [text])
+
+
+def _test_scores(title: str, scores: Json, beam: int, note: str) -> Answer:
+    greedy, best = scores["greedy"], scores["beam"]
+    searches = {"Greedy": greedy} | ({f"Beam {beam}": best} if beam > 1 else {})
+    rows = [
+        [name, f"{each['bleu']:.2f}", f"{each['chrf']:.2f}", *(f"{each[f'bleu_{n}']:.4f}" for n in range(1, 5))]
+        for name, each in searches.items()
+    ]
+    header = ["Search", "sacreBLEU", "chrF", *(f"Bleu_{n}" for n in range(1, 5))]
+    text = f"On {counted(best['lines'], 'sentence')}, sacreBLEU is {greedy['bleu']:.2f} with greedy search"
+    if beam > 1:
+        text += f" and {best['bleu']:.2f} with a beam of {beam}, the width chosen on validation."
+    else:
+        text += ". No wider beam scored better on validation."
+    brief = listing(f"{each['bleu']:.2f} ({name.lower()})" for name, each in searches.items())
+    return Answer(title, f"sacreBLEU {brief}.", [text], Table(header, [rows], "lrrrrrr"), note=note)
+
+
+def curve(evidence: Evidence) -> Answer:
+    points = [point for point in evidence.metrics if math.isfinite(point["valid_nll"])]
+    first, last, lowest = points[0], points[-1], min(points, key=lambda point: point["valid_nll"])
+    reached = f"lowest, {lowest['valid_nll']:.3f}, at step {lowest['step']:,}"
+    text = f"Validation NLL is {first['valid_nll']:.3f} at step {first['step']:,} and {reached}."
+    rise, gap = last["valid_nll"] - lowest["valid_nll"], last["valid_nll"] - last["train_nll"]
+    late = points[int(0.8 * (len(points) - 1))]
+    if rise > FLAT * lowest["valid_nll"]:
+        overfits = " while training NLL goes on falling: the model overfits" * (last["train_nll"] < lowest["train_nll"])
+        text += f" It then rises to {last['valid_nll']:.3f}{overfits}."
+    elif late is not last:
+        change = last["valid_nll"] - late["valid_nll"]
+        trend = "It is still falling at the end" if -change > FLAT * late["valid_nll"] else "It is flat at the end"
+        text += f" {trend} ({signed(change, 3)} since step {late['step']:,})."
+    text += f" Training NLL ends at {last['train_nll']:.3f}, {abs(gap):.3f} {'below' if gap > 0 else 'above'} it."
+    note = "NLL is in nats a target piece, without label smoothing. Training NLL is measured with dropout on."
+    return Answer("Training and validation NLL", f"Validation NLL is {reached}.", [text], figure=CURVE, note=note)

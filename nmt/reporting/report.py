@@ -1,0 +1,104 @@
+"""`nmt report`: ten answers about a run, each worded from its numbers."""
+
+import logging
+import re
+import zlib
+from pathlib import Path
+
+from nmt.analysis.attention import AttentionMap, translate_with_maps
+from nmt.analysis.plots import plot_grid
+from nmt.errors import UserError
+from nmt.folder import METRICS
+from nmt.reporting import on_attention, on_run, on_study
+from nmt.reporting.answer import Answer
+from nmt.reporting.evidence import Evidence, stamp
+from nmt.reporting.typeset import TEMPLATES, compile_pdf, fill
+from nmt.text.lines import read_lines
+
+log = logging.getLogger(__name__)
+
+FOLDER, SOURCE, PDF = "report", "report.tex", "report.pdf"
+STAMP_KEY = "NmtRun"
+EXAMPLE = "Two children in yellow raincoats feed the ducks, and their grandmother watches."
+
+
+def write_report(
+    evidence: Evidence, out: Path, author: str, roll_number: str, template: Path | None, example: str | None
+) -> Path:
+    """Returns the PDF, or the .tex file where there is no LaTeX."""
+    from nmt.training.curve import plot_curve
+
+    source, template = out / SOURCE, template or TEMPLATES / SOURCE
+    _refuse_to_overwrite(out)
+    attention = _example_map(evidence, example)
+    study = on_study.setup(evidence.study, evidence.config["settings"]) if evidence.study else []
+    values = {
+        "author": author,
+        "roll_number": roll_number,
+        "setup": [on_run.setup(evidence), *study],
+        "answers": (items := answers(evidence, attention)),
+        "credit": evidence.config["data"]["credit"] or "",
+        **{name: getattr(evidence, name) for name in ("config", "results", "study", "heads")},
+    }
+    body = fill(template, values)
+    # The stamp goes into the PDF whatever the template, so that `nmt submit` can tell which run it reports.
+    text = f"\\ifdefined\\pdfinfo\\pdfinfo{{/{STAMP_KEY} ({stamp(evidence.folder)})}}\\fi % {_checksum(body)}\n{body}"
+
+    out.mkdir(parents=True, exist_ok=True)
+    (out / PDF).unlink(missing_ok=True)  # an older one must not outlive its source
+    source.write_text(text, encoding="utf-8")
+    plot_curve(evidence.folder / METRICS, out / on_run.CURVE)
+    if "encoder" in attention.weights:
+        plot_grid(attention, "encoder", [out / on_attention.FIGURE], title=False)
+    if missing := [str(number) for number, item in enumerate(items, 1) if not item.done]:
+        log.info("Shown as not run: %s. docs/report.md says what each item needs.", ", ".join(missing))
+    return compile_pdf(source, template.parent) or source
+
+
+def answers(evidence: Evidence, attention: AttentionMap) -> list[Answer]:
+    study = evidence.study
+    return [
+        on_run.parameters(evidence, on_study.best(study)),
+        on_run.public_test(evidence),
+        on_run.private_test(evidence),
+        on_run.curve(evidence),
+        on_study.hyperparameters(study),
+        on_attention.encoder_layers(attention, evidence.heads),
+        on_study.eight_heads(study),
+        on_attention.head_roles(evidence.heads),
+        on_study.tied(study),
+        on_study.epoch_time(study),
+    ]
+
+
+def stamps(pdf: Path) -> set[str]:
+    """The runs that a PDF says it reports. pdfTeX leaves a file's information uncompressed."""
+    return set(re.findall(rf"/{STAMP_KEY} ?\((\w+)\)", pdf.read_bytes().decode("latin-1")))
+
+
+def _checksum(body: str) -> str:
+    return f"{zlib.crc32(body.encode()):08x}"
+
+
+def _refuse_to_overwrite(out: Path) -> None:
+    """Only an untouched report is ours to replace."""
+    source, pdf = out / SOURCE, out / PDF
+    if source.exists():
+        first_line, _, body = source.read_text(encoding="utf-8", errors="replace").partition("\n")
+        if not first_line.endswith(_checksum(body)):
+            raise UserError(f"{source} holds your own edits. Move it, or choose another --out.")
+    if pdf.exists() and not stamps(pdf):
+        raise UserError(f"{pdf} is not one that `nmt report` made. Move it, or choose another --out.")
+
+
+def _example_map(evidence: Evidence, example: str | None) -> AttentionMap:
+    """By default our own sentence if the source is English, and otherwise a validation sentence about as long."""
+    from nmt.translation.translator import Translator
+
+    language = evidence.config["source"]
+    if not example and language not in ("en", "eng"):
+        valid = evidence.folder / "data" / f"valid.{language}"
+        if not valid.exists():
+            raise UserError(f"{evidence.folder}: its data is not with it. Give a sentence to plot with --text.")
+        example = min(read_lines(valid), key=lambda line: abs(len(line) - len(EXAMPLE)))
+    return translate_with_maps(Translator.load(evidence.folder), [example or EXAMPLE])[0]
