@@ -7,20 +7,30 @@ from typing import Any
 
 from tqdm import tqdm
 
-LOG_FILE_INTERVAL = 30.0  # seconds between redraws when standard error is a file or a pipe
+LOG_FILE_INTERVAL = 10.0  # seconds between redraws when standard error is a file or a pipe
+
+
+class _LineByLine(tqdm):
+    """A bar for a log file, where nothing can be redrawn: each state is a line of its own."""
+
+    def display(self, msg: str | None = None, pos: int | None = None) -> bool:
+        if msg is None:
+            print(self, file=sys.stderr)
+        return False
 
 
 def bar(items: Iterable[Any] | None = None, description: str = "", **options: Any) -> tqdm:
     """A progress bar that appears only if the work takes a while."""
-    interval = 0.2 if sys.stderr.isatty() else LOG_FILE_INTERVAL
-    defaults = {"delay": 2.0, "mininterval": interval, "maxinterval": interval, "leave": False, "dynamic_ncols": True}
-    return tqdm(items, desc=description, **(defaults | options))
+    if sys.stderr.isatty():
+        return tqdm(items, description, **{"delay": 2.0, "leave": False, "dynamic_ncols": True} | options)
+    pace = {"delay": LOG_FILE_INTERVAL, "mininterval": LOG_FILE_INTERVAL, "miniters": 0}
+    return _LineByLine(items, description, **pace | {"leave": False} | options)
 
 
 class _AboveBars(logging.Handler):
     def emit(self, record: logging.LogRecord) -> None:
         prefix = "Warning: " if record.levelno >= logging.WARNING else ""
-        tqdm.write(prefix + record.getMessage(), file=sys.stderr)
+        (tqdm.write if sys.stderr.isatty() else print)(prefix + record.getMessage(), file=sys.stderr)
 
 
 def show_notes() -> None:

@@ -1,6 +1,7 @@
 """Many sequences of piece ids in two flat arrays, so that millions of them can stay on disk."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import chain
@@ -21,11 +22,17 @@ class Sequences:
         return cls(np.fromiter(chain.from_iterable(lists), ID), np.fromiter(map(len, lists), ID))
 
     @classmethod
-    def write(cls, stem: Path, chunks: Iterable[Sequence[Sequence[int]]]) -> None:
+    @contextmanager
+    def writer(cls, stem: Path) -> Iterator[Callable[[Sequence[Sequence[int]]], None]]:
+        """A function that appends sequences to the two files that `open` reads."""
         with Path(f"{stem}.ids").open("wb") as ids, Path(f"{stem}.lengths").open("wb") as lengths:
-            for chunk in map(cls.from_lists, chunks):
+
+            def append(lists: Sequence[Sequence[int]]) -> None:
+                chunk = cls.from_lists(lists)
                 ids.write(chunk.ids.tobytes())
                 lengths.write(chunk.lengths.tobytes())
+
+            yield append
 
     @classmethod
     def open(cls, stem: Path) -> "Sequences":

@@ -1,0 +1,63 @@
+"""Where a model runs and in which precision, chosen from what the machine has."""
+
+import ctypes
+import os
+import platform
+from dataclasses import dataclass
+
+import torch
+
+from nmt.errors import UserError
+
+
+@dataclass(frozen=True)
+class Hardware:
+    device: torch.device
+    dtype: torch.dtype  # of matrix products; weights and optimizer state are always float32
+
+    @classmethod
+    def choose(cls, device: str | None = None, precision: str | None = None) -> "Hardware":
+        present = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
+        device = device or next(name for name in present if present[name])
+        if not present[device]:
+            raise UserError(f"device = {device!r}: this machine has none that torch can use. Leave the setting out.")
+        if device == "cuda":
+            torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
+            torch.backends.cuda.enable_cudnn_sdp(False)  # it compiles anew for every sentence length
+        bf16 = precision == "bf16" if precision else _has_bf16(device)
+        return cls(torch.device(device), torch.bfloat16 if bf16 else torch.float32)
+
+    def autocast(self) -> torch.autocast:
+        return torch.autocast(self.device.type, torch.bfloat16, self.dtype == torch.bfloat16, cache_enabled=False)
+
+    def seed(self, seed: int) -> None:
+        """Like torch.manual_seed, but cheap enough to call for every batch."""
+        torch.default_generator.manual_seed(seed)
+        if self.device.type != "cpu":
+            torch.get_device_module(self.device).manual_seed(seed)
+
+    def __str__(self) -> str:
+        precision = "bf16" if self.dtype == torch.bfloat16 else "fp32"
+        if self.device.type == "cuda":
+            return f"{torch.cuda.get_device_name()}, {precision}"
+        if self.device.type == "mps":
+            return f"Apple GPU, {precision}"
+        name = torch.cpu.get_capabilities().get("cpu_name") or platform.machine()
+        return f"{name} ({torch.backends.cpu.get_cpu_capability()}), {torch.get_num_threads()} threads, {precision}"
+
+
+def _has_bf16(device: str) -> bool:
+    """Emulated bf16 is slower than float32, so only real instructions count."""
+    if device == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    wide = device == "cpu" and torch.backends.cpu.get_cpu_capability() == "AVX512"
+    return wide and torch.cpu._is_avx512_bf16_supported()
+
+
+def keep_freed_memory() -> None:
+    """Stop glibc from returning large blocks to the kernel, which must then zero them again at every step."""
+    if platform.libc_ver()[0] == "glibc":
+        trim_threshold, mmap_max = -1, -4  # from malloc.h
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(mmap_max, 0)
+        mallopt(trim_threshold, 2**30)

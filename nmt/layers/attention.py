@@ -1,0 +1,74 @@
+"""Multi-head attention: one module for self- and cross-attention, with or without a cache."""
+
+import math
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import NamedTuple
+
+import torch
+from torch import Tensor, nn
+from torch.nn import functional
+
+Record = dict[str, list[Tensor]]  # for each kind of attention, each layer's weights [batch, heads, queries, keys]
+
+
+class KeysValues(NamedTuple):
+    keys: Tensor  # [batch, heads, length, d_k]
+    values: Tensor
+
+
+def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
+    """softmax(Q Kᵀ / √d_k + mask) V, and the weights. `mask` is 0 where a query may look and -inf elsewhere."""
+    scores = queries @ keys.mT / math.sqrt(queries.size(-1))  # [batch, heads, queries, keys]
+    weights = (scores if mask is None else scores + mask).softmax(-1)
+    return weights @ values, weights
+
+
+def padding_mask(is_padding: Tensor, dtype: torch.dtype) -> Tensor:
+    """[batch, keys] booleans to [batch, 1, 1, keys]."""
+    return torch.zeros_like(is_padding, dtype=dtype).masked_fill_(is_padding, -math.inf)[:, None, None]
+
+
+def causal_mask(length: int, like: Tensor) -> Tensor:
+    """[length, length]: each position sees itself and those before it."""
+    return like.new_full((length, length), -math.inf).triu(1)
+
+
+class Attention(nn.Module):
+    """`kind` (encoder, decoder or cross) is the name under which the weights are recorded on request."""
+
+    def __init__(self, kind: str, d_model: int, heads: int, d_k: int, tie_kv: bool = False) -> None:
+        super().__init__()
+        self.kind, self.heads, self.d_k, self.tie_kv = kind, heads, d_k, tie_kv
+        self.query = nn.Linear(d_model, heads * d_k)
+        self.key_value = nn.Linear(d_model, heads * d_k * (1 if tie_kv else 2))  # keys first, then values
+        self.output = nn.Linear(heads * d_k, d_model)
+
+    def keys_values(self, x: Tensor) -> KeysValues:
+        """What `x` [batch, length, d_model] offers to queries. Decoding computes it once and keeps it."""
+        projected = self._split_heads(self.key_value(x))
+        return KeysValues(projected, projected) if self.tie_kv else KeysValues(*projected.chunk(2, dim=1))
+
+    def forward(self, x: Tensor, seen: KeysValues, mask: Tensor | None = None, record: Record | None = None) -> Tensor:
+        # In a search, `seen` has a row for each sentence and `x` one for each beam: the beams become its queries.
+        queries = self._split_heads(self.query(x).view(len(seen.keys), -1, self.heads * self.d_k))
+        if record is None:
+            context = functional.scaled_dot_product_attention(queries, *seen, mask)  # `attend`, fused
+        else:
+            context, weights = attend(queries, *seen, mask)
+            record.setdefault(self.kind, []).append(weights)
+        return self.output(context.transpose(1, 2).reshape(*x.shape[:2], -1))
+
+    @contextmanager
+    def without_head(self, head: int) -> Iterator[None]:
+        """Switch one head off: inside the block, its context is zero."""
+
+        def silence(_: nn.Module, inputs: tuple[Tensor]) -> Tensor:
+            columns = torch.arange(head * self.d_k, (head + 1) * self.d_k, device=inputs[0].device)
+            return inputs[0].index_fill(-1, columns, 0)
+
+        with self.output.register_forward_pre_hook(silence):
+            yield
+
+    def _split_heads(self, x: Tensor) -> Tensor:
+        return x.unflatten(-1, (-1, self.d_k)).transpose(1, 2)  # [batch, heads, length, d_k]

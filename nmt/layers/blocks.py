@@ -1,0 +1,70 @@
+"""The Transformer's block, as in "Attention Is All You Need", section 3.1."""
+
+from collections.abc import Callable
+
+from torch import Tensor, nn
+
+from nmt.layers.attention import Attention, KeysValues, Record
+from nmt.layers.cache import Cache
+from nmt.layers.dropout import Dropout
+
+
+class FeedForward(nn.Module):
+    def __init__(self, d_model: int, d_ff: int) -> None:
+        super().__init__()
+        self.expand = nn.Linear(d_model, d_ff)
+        self.output = nn.Linear(d_ff, d_model)
+
+    def forward(self, x: Tensor) -> Tensor:
+        # On a matrix, relu_ works in place; on a view of one, autograd would copy it.
+        return self.output(self.expand(x.flatten(0, 1)).relu_()).view_as(x)
+
+
+class Residual(nn.Module):
+    """The paper's LayerNorm(x + Dropout(Sublayer(x))), or with `pre_norm` x + Dropout(Sublayer(LayerNorm(x)))."""
+
+    def __init__(self, d_model: int, dropout: float, pre_norm: bool) -> None:
+        super().__init__()
+        self.norm = nn.LayerNorm(d_model)
+        self.dropout = Dropout(dropout)
+        self.pre_norm = pre_norm
+
+    def forward(self, x: Tensor, sublayer: Callable[[Tensor], Tensor]) -> Tensor:
+        if self.pre_norm:
+            return x + self.dropout(sublayer(self.norm(x)))
+        return self.norm(x + self.dropout(sublayer(x)))
+
+
+class Block(nn.Module):
+    """Self-attention, then cross-attention if the block has it, then the feed-forward layer."""
+
+    def __init__(
+        self, self_attention: Attention, cross_attention: Attention | None, d_ff: int, dropout: float, pre_norm: bool
+    ) -> None:
+        super().__init__()
+        d_model = self_attention.query.in_features
+        self.self_attention = self_attention
+        self.self_residual = Residual(d_model, dropout, pre_norm)
+        self.cross_attention = cross_attention
+        if cross_attention:
+            self.cross_residual = Residual(d_model, dropout, pre_norm)
+        self.feed_forward = FeedForward(d_model, d_ff)
+        self.feed_forward_residual = Residual(d_model, dropout, pre_norm)
+
+    def forward(
+        self,
+        x: Tensor,  # [batch, length, d_model]
+        mask: Tensor | None,
+        memory: KeysValues | None = None,
+        memory_mask: Tensor | None = None,
+        cache: Cache | None = None,
+        record: Record | None = None,
+    ) -> Tensor:
+        def attend_to_self(x: Tensor) -> Tensor:
+            seen = self.self_attention.keys_values(x)
+            return self.self_attention(x, cache.extended(seen) if cache else seen, mask, record)
+
+        x = self.self_residual(x, attend_to_self)
+        if cross_attention := self.cross_attention:
+            x = self.cross_residual(x, lambda x: cross_attention(x, memory, memory_mask, record))
+        return self.feed_forward_residual(x, self.feed_forward)

@@ -1,0 +1,58 @@
+"""The chosen optimizer behind one face, with state that can be stored as plain tensors."""
+
+from collections import defaultdict
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from nmt.device import Hardware
+from nmt.training.muon import Muon
+from nmt.training.settings import TrainingSettings
+
+ADAM_BETAS = (0.9, 0.98)
+
+
+class Optimizer:
+    def __init__(self, model: nn.Module, settings: TrainingSettings, hardware: Hardware) -> None:
+        on_gpu = hardware.device.type == "cuda"
+        # One tensor that every part reads, so that a CUDA graph of the update sees it change.
+        self.rate = torch.zeros((), device=hardware.device if on_gpu else "cpu")
+        for_muon = [m.weight for m in model.modules() if isinstance(m, nn.Linear) and settings.optimizer == "muon"]
+        rest = [parameter for parameter in model.parameters() if not any(parameter is m for m in for_muon)]
+        groups: list[dict[str, Any]] = [
+            {"params": [p for p in rest if p.dim() > 1], "weight_decay": settings.weight_decay},
+            {"params": [p for p in rest if p.dim() == 1], "weight_decay": 0.0},
+        ]
+        self.parts: list[torch.optim.Optimizer]
+        match settings.optimizer:
+            case "sgd":
+                self.parts = [torch.optim.SGD(groups, self.rate, momentum=0.9, fused=True)]
+            case "rmsprop":
+                self.parts = [torch.optim.RMSprop(groups, self.rate, capturable=on_gpu)]
+            case _:
+                self.parts = [torch.optim.AdamW(groups, self.rate, ADAM_BETAS, fused=True, capturable=on_gpu)]
+        if for_muon:
+            self.parts.append(Muon(for_muon, self.rate, settings.weight_decay, hardware.dtype, settings.muon_ratio))
+
+    def step(self) -> None:
+        for part in self.parts:
+            part.step()
+
+    def state_dict(self) -> dict[str, Tensor]:
+        return {
+            f"{number}.{index}.{name}": tensor
+            for number, part in enumerate(self.parts)
+            for index, state in part.state_dict()["state"].items()
+            for name, tensor in state.items()
+        }
+
+    def load_state_dict(self, tensors: dict[str, Tensor]) -> None:
+        states: list[dict[int, dict[str, Tensor]]] = [defaultdict(dict) for _ in self.parts]
+        for key, tensor in tensors.items():
+            number, index, name = key.split(".")
+            states[int(number)][int(index)][name] = tensor
+        for part, state in zip(self.parts, states, strict=True):
+            part.load_state_dict(part.state_dict() | {"state": state})
+            for group in part.param_groups:
+                group["lr"] = self.rate  # loading made a copy

@@ -1,0 +1,65 @@
+"""The processes that torchrun started. Without torchrun there is one, and all of this does nothing."""
+
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import timedelta
+
+import torch
+from torch import distributed
+
+from nmt.device import Hardware
+
+PATIENCE = timedelta(hours=2)  # the others wait while the first process prepares the data
+
+
+@contextmanager
+def joined(hardware: Hardware) -> Iterator[None]:
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1 or distributed.is_initialized():
+        yield
+        return
+    distributed.init_process_group("cpu:gloo,cuda:nccl" if hardware.device.type == "cuda" else "gloo", timeout=PATIENCE)
+    try:
+        yield
+    finally:
+        distributed.destroy_process_group()
+
+
+def count() -> int:
+    return distributed.get_world_size() if distributed.is_initialized() else 1
+
+
+def rank() -> int:
+    return distributed.get_rank() if distributed.is_initialized() else 0
+
+
+def is_writer() -> bool:
+    return rank() == 0
+
+
+@contextmanager
+def writer_first() -> Iterator[None]:
+    """The other processes enter the block once the writer has left it."""
+    if not is_writer():
+        summed(0)
+    yield
+    if is_writer():
+        summed(0)
+
+
+def summed(*numbers: float) -> list[float]:
+    if count() == 1:
+        return list(numbers)
+    totals = torch.tensor(numbers, dtype=torch.float64)
+    distributed.all_reduce(totals)
+    return totals.tolist()
+
+
+def writers(number: float) -> float:
+    """The writer's `number`, on every process."""
+    return summed(number if is_writer() else 0)[0]
+
+
+def writers_text(text: str) -> str:
+    size = int(writers(len(os.fsencode(text))))
+    return os.fsdecode(bytes(map(int, summed(*(os.fsencode(text) if is_writer() else bytes(size))))))

@@ -1,0 +1,49 @@
+"""How long a run lasts, and what follows from that: its learning rate and when it validates."""
+
+import math
+
+from nmt.training.settings import TrainingSettings
+
+CURVE_POINTS = 20
+MAX_WARMUP_SHARE = 0.3
+CAP_EPOCHS, CAP_STEPS, CAP_POINTS = 100, 300_000, 100  # for a run with no budget
+
+
+class Schedule:
+    def __init__(self, settings: TrainingSettings, steps_per_epoch: float) -> None:
+        self.settings = settings
+        self.seconds = 60 * (settings.minutes or math.inf)
+        self.steps: float = settings.steps or math.inf
+        if settings.epochs:
+            self.steps = min(self.steps, math.ceil(settings.epochs * steps_per_epoch))
+        if not settings.budgeted:
+            self.steps = min(CAP_STEPS, math.ceil(CAP_EPOCHS * steps_per_epoch))
+        self.points = CURVE_POINTS if settings.budgeted else CAP_POINTS
+
+    def progress(self, step: int, seconds: float) -> float:
+        """The share of the budget that is spent."""
+        return min(1.0, max(step / self.steps, seconds / self.seconds))
+
+    def rate(self, step: int, seconds: float) -> float:
+        """The learning rate of the update that follows `step` finished ones."""
+        settings, progress = self.settings, self.progress(step, seconds)
+        warmth = max((step + 1) / (settings.warmup_steps or 1), progress / MAX_WARMUP_SHARE)  # 1 at the peak
+        if warmth < 1:
+            return settings.learning_rate * warmth
+        match settings.schedule or ("linear" if settings.budgeted else "inverse_sqrt"):
+            case "linear":
+                peak = progress / warmth
+                return settings.learning_rate * (1 - progress) / (1 - peak)
+            case "inverse_sqrt":
+                return settings.learning_rate / math.sqrt(warmth)
+        return settings.learning_rate
+
+    def validates(self, step: int, progress: float, validations: int) -> bool:
+        if progress == 1:
+            return True
+        if self.settings.validate_every:
+            return step % self.settings.validate_every == 0
+        return progress * self.points >= validations + 1
+
+    def has_stalled(self, validations: int, since_best: int) -> bool:
+        return not self.settings.budgeted and validations >= CURVE_POINTS and since_best >= self.settings.patience

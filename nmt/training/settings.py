@@ -1,0 +1,38 @@
+"""The settings that every task shares."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+from nmt.config import setting
+
+
+@dataclass(frozen=True, kw_only=True)
+class TrainingSettings:
+    minutes: float | None = setting(None, "Budget: training time, validation and saving included.", minimum=0.001)
+    epochs: float | None = setting(None, "Budget: passes over the training data.", minimum=0.001)
+    steps: int | None = setting(None, "Budget: updates. The first budget to run out ends training.", minimum=1)
+    patience: int = setting(8, "With no budget: stop after this many validations without a better one.", minimum=1)
+    validate_every: int | None = setting(None, "Steps between validations. auto: 20 or more a run.", minimum=1)
+
+    optimizer: Literal["adam", "sgd", "rmsprop", "muon"] = setting(
+        "adam", "sgd has momentum 0.9. muon updates the hidden matrices and leaves the rest to Adam."
+    )
+    learning_rate: float = setting(1e-3, "The rate at the end of the warm-up.", minimum=1e-12)
+    schedule: Literal["linear", "inverse_sqrt", "constant"] | None = setting(
+        None, "The rate after the warm-up. auto: linear, to zero, under a budget, and otherwise inverse_sqrt."
+    )
+    warmup_steps: int | None = setting(None, "Length of the warm-up, at most 30% of a budget. auto: by corpus size.")
+    weight_decay: float = setting(0.0, "Decay of the matrices, times the rate, at each step.")
+    clip_norm: float = setting(1.0, "Longer gradients are scaled down to this norm. 0: never.")
+    average: float = setting(0.0, "Validate and keep a moving average over about this share of the steps.", below=1)
+    batch_tokens: int | None = setting(None, "Tokens a batch, padding included. auto: by corpus size.", minimum=1)
+    accumulate: int = setting(1, "Batches an update, on each process.", minimum=1)
+
+    seed: int = setting(1, "Seed of the weights, the dropout and the batch order.", below=2**32)
+    device: Literal["cuda", "mps", "cpu"] | None = setting(None, "auto: the first of cuda, mps and cpu that is there.")
+    precision: Literal["bf16", "fp32"] | None = setting(None, "auto: bf16 where the hardware has it.")
+    muon_ratio: float = setting(1.0, "Muon's rate over Adam's.")
+
+    @property
+    def budgeted(self) -> bool:
+        return bool(self.minutes or self.epochs or self.steps)

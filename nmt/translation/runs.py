@@ -1,0 +1,60 @@
+"""The runs in checkpoints/: where a new one goes, which one to resume, and which one translates by default."""
+
+import itertools
+import time
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from nmt.errors import UserError
+from nmt.folder import CONFIG, RESULTS, WEIGHTS, read_json
+
+REQUEST = "request.json"  # what the user asked for; written first, so that a run can be resumed from any moment
+
+CHECKOUT = Path(__file__).parents[2]
+
+
+def project_folder(name: str) -> Path:
+    """`data` or `checkpoints`: the working directory's, or else that of the checkout that this code runs from."""
+    in_checkout = (CHECKOUT / "run.sh").exists() and not Path(name).exists()
+    return CHECKOUT / name if in_checkout else Path(name)
+
+
+def new_run(label: str) -> Path:
+    """A new, empty folder that no other process can have been given."""
+    stem = f"{time.strftime('%Y%m%d-%H%M%S')}-{label}"
+    for number in itertools.count(1):
+        folder = project_folder("checkpoints") / (stem if number == 1 else f"{stem}-{number}")
+        try:
+            folder.mkdir(parents=True)
+        except FileExistsError:
+            continue
+        break
+    return folder
+
+
+def unfinished_runs(fingerprint: str | None = None) -> list[Path]:
+    """Latest first; with a `fingerprint`, only those on that data."""
+    runs = [(request["started"], folder, request["fingerprint"]) for folder, request in _runs_with(REQUEST)]
+    return [
+        folder
+        for _, folder, data in sorted(runs, reverse=True)
+        if not (folder / RESULTS).exists() and fingerprint in (None, data)
+    ]
+
+
+def default_model() -> Path:
+    """The latest run that has weights, finished or not. One on the user's own data comes before any demonstration."""
+    runs = [
+        (not config["data"]["demonstration"], config["started"], folder)
+        for folder, config in _runs_with(CONFIG)
+        if config.get("task") == "translation" and (folder / WEIGHTS).exists()
+    ]
+    if not runs:
+        raise UserError("No trained model in checkpoints/. Train one with `bash run.sh`, or name one with --model.")
+    return max(runs)[-1]
+
+
+def _runs_with(name: str) -> Iterator[tuple[Path, dict[str, Any]]]:
+    for path in project_folder("checkpoints").glob(f"*/{name}"):
+        yield path.parent, read_json(path)

@@ -1,0 +1,63 @@
+"""A translation model and its folder: building one from settings, and opening one that may be a stranger's."""
+
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import torch
+
+from nmt.config import build
+from nmt.errors import UserError
+from nmt.folder import CONFIG, WEIGHTS, damaged, member, read_json, read_tensors
+from nmt.text.subwords import Subwords
+from nmt.translation.bilstm import BiLSTM
+from nmt.translation.guards.training import Conventions
+from nmt.translation.settings import TranslationSettings
+from nmt.translation.transformer import Transformer
+
+Model = Transformer | BiLSTM
+
+TASK = "translation"
+SOURCE_SUBWORDS, TARGET_SUBWORDS = "source.spm", "target.spm"
+
+
+class Stored(NamedTuple):
+    model: Model
+    source: Subwords
+    target: Subwords
+    settings: TranslationSettings
+    config: dict[str, Any]
+
+
+def build_model(settings: TranslationSettings, source_size: int, target_size: int) -> Model:
+    kind = Transformer if settings.architecture == "transformer" else BiLSTM
+    shared = settings.joint_vocab and settings.tie_embeddings
+    return kind(settings, None if shared else source_size, target_size)
+
+
+def read_config(folder: Path) -> tuple[dict[str, Any], TranslationSettings]:
+    path = member(folder, CONFIG)
+    config = read_json(path)
+    try:
+        if config["task"] != TASK:
+            raise UserError(f"it holds a {config['task']} model")
+        Conventions(**config["data"]["conventions"])
+        int(config["decoding"]["beam"]), float(config["decoding"]["length_penalty"]), config["source"], config["target"]
+        return config, build(TranslationSettings, config["settings"])
+    except KeyError as error:
+        raise damaged(path, f"{error} is missing") from None
+    except (UserError, TypeError, ValueError, AttributeError) as error:
+        raise damaged(path, error) from None
+
+
+def load(folder: Path) -> Stored:
+    """The model on the CPU, in float32, ready to translate."""
+    config, settings = read_config(folder)
+    source, target = (Subwords.load(member(folder, name)) for name in (SOURCE_SUBWORDS, TARGET_SUBWORDS))
+    weights, _ = read_tensors(member(folder, WEIGHTS))
+    with torch.device("meta"):  # takes no memory or time, whatever sizes the configuration claims
+        model = build_model(settings, len(source), len(target))
+    try:
+        model.load_state_dict({name: tensor.float() for name, tensor in weights.items()}, assign=True)
+    except RuntimeError:
+        raise damaged(folder / WEIGHTS, f"it does not fit {CONFIG} and the subword models") from None
+    return Stored(model.eval(), source, target, settings, config)

@@ -1,0 +1,89 @@
+"""Translation as the trainer sees it: batches of pairs, a loss, and validation through the Translator."""
+
+import copy
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from nmt.device import Hardware
+from nmt.layers.loss import cross_entropy, sampled_cross_entropy
+from nmt.text.subwords import PAD
+from nmt.training.task import Validation
+from nmt.translation.data.prepare import Prepared
+from nmt.translation.engine import Engine
+from nmt.translation.pairs import PairBatches, decoder_input
+from nmt.translation.scoring import bleu
+from nmt.translation.settings import TranslationSettings, affordable_tokens
+from nmt.translation.stored import Stored
+from nmt.translation.translator import Translator
+
+CURVE_PAIRS = (50, 2000)  # the fewest and the most pairs behind each point of the learning curve
+TOKENS_PER_CURVE_PAIR = 20_000  # between those, so few that validating takes a twentieth of the time
+BLEU_IS_STEADY_FROM = 1000  # pairs; on fewer, it is too noisy to pick a checkpoint, and the NLL does
+
+
+class TranslationTask(PairBatches):
+    def __init__(self, data: Prepared, settings: TranslationSettings, config: dict[str, Any], hardware: Hardware):
+        assert settings.batch_tokens
+        super().__init__(*data.train, settings.batch_tokens, few_shapes=hardware.device.type == "cuda")
+        self.data, self.settings, self.config, self.hardware = data, settings, config, hardware
+
+        # Frequent pieces hold most of the softmax's mass, so they are sampled more often.
+        some_targets = self.target.ids[:: 1 + len(self.target.ids) // 10_000_000]
+        self.prior = torch.tensor(np.bincount(some_targets, minlength=len(data.target)) + 1.0).float().sqrt()
+        self.prior = self.prior.to(hardware.device)
+
+        tokens = affordable_tokens(settings, len(self.target.ids), hardware.device.type == "cpu")
+        size = int(np.clip(tokens / TOKENS_PER_CURVE_PAIR, *CURVE_PAIRS))
+        train_rows, valid_rows = (sample_rows(len(sides[0]), size) for sides in (data.train, data.valid))
+        self.train_sample = [side.take(train_rows) for side in data.train]
+        self.valid_sample = [side.take(valid_rows) for side in data.valid]
+        self.valid_sources, self.valid_references = valid_text(data, size)
+
+    def loss(self, model: nn.Module, *tensors: Tensor) -> Tensor:
+        source, target = tensors
+        settings = self.settings
+        if settings.consistency:
+            return self._rdrop(model, source, target)
+        hidden, labels = model(source, decoder_input(target)).flatten(0, 1), target.flatten()
+        arguments = hidden, model.output_table, labels, labels != PAD, settings.label_smoothing
+        if settings.sampled_pieces:
+            return sampled_cross_entropy(*arguments, self.prior, settings.sampled_pieces)  # type: ignore[call-arg]
+        return cross_entropy(*arguments)  # type: ignore[arg-type]
+
+    def _rdrop(self, model, source, target):
+        hidden = model(source.repeat(2, 1), decoder_input(target).repeat(2, 1)).flatten(0, 1)
+        labels = target.flatten()
+        lp = (hidden @ model.output_table.T).log_softmax(-1, dtype=torch.float32)
+        a, b = lp.chunk(2)
+        e = self.settings.label_smoothing
+        two = labels.repeat(2)
+        ce = -(1 - e) * lp.gather(1, two[:, None])[:, 0] - e * lp.mean(-1)
+        kl = ((a.exp() - b.exp()) * (a - b)).sum(-1) / 2
+        return (ce * (two != PAD)).sum() / 2 + self.settings.consistency * (kl * (labels != PAD)).sum()
+
+    def validate(self, model: nn.Module) -> Validation:
+        """Without dropout, smoothing or sampling, and always on the same pairs."""
+        frozen: Any = copy.deepcopy(model, {id(p): nn.Parameter(p.to(self.hardware.dtype)) for p in model.parameters()})
+        frozen = frozen.eval().to(self.hardware.dtype)
+        engine = Engine(Stored(frozen, self.data.source, self.data.target, self.settings, self.config))
+        train, valid = engine.evaluate(*self.train_sample), engine.evaluate(*self.valid_sample)
+        metrics = {"train_nll": train["nll"], "valid_nll": valid["nll"], "accuracy": valid["accuracy"]}
+        if np.isfinite(valid["nll"]):
+            metrics["bleu"] = bleu(Translator(engine).translate(self.valid_sources, beam=1), self.valid_references)
+        steady = len(self.valid_sources) >= BLEU_IS_STEADY_FROM
+        return Validation(metrics.get("bleu", 0.0) if steady else -valid["nll"], metrics)
+
+
+def sample_rows(count: int, size: int) -> np.ndarray:
+    """At most `size` of `count` rows, the same whatever the training seed."""
+    return np.sort(np.random.default_rng(0).choice(count, min(count, size), replace=False))
+
+
+def valid_text(data: Prepared, size: int) -> tuple[list[str], list[str]]:
+    """Sources and references of at most `size` validation pairs."""
+    sources, references = (data.lines("valid", side) or [] for side in ("source", "target"))
+    rows = sample_rows(len(sources), size)
+    return [sources[row] for row in rows], [references[row] for row in rows]

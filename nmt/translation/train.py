@@ -1,0 +1,153 @@
+"""A translation run from end to end: claim a folder, prepare the data, train, wrap up."""
+
+import dataclasses
+import logging
+import os
+import shutil
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+from typing import Any
+
+import torch
+
+from nmt.device import Hardware
+from nmt.errors import UserError
+from nmt.folder import CHECKPOINT, CONFIG, RESULTS, locked, write_json
+from nmt.progress import show_notes
+from nmt.training import ranks
+from nmt.training.trainer import Trainer
+from nmt.translation import runs, stored
+from nmt.translation.data.prepare import Prepared, prepare
+from nmt.translation.request import Arguments, Request, new_request, resumed_request
+from nmt.translation.results import write_results
+from nmt.translation.settings import TranslationSettings, fitted
+from nmt.translation.task import TranslationTask
+
+log = logging.getLogger(__name__)
+
+PathLike = str | os.PathLike[str]
+
+
+def train(
+    data: PathLike | Sequence[PathLike] | None = None,
+    *,
+    corpus: str | Sequence[str] | None = None,
+    source: str | None = None,
+    target: str | None = None,
+    preset: str | None = None,
+    config: PathLike | None = None,
+    out: PathLike | None = None,
+    resume: bool = False,
+    init: PathLike | None = None,
+    threads: int | None = None,
+    prepared: PathLike | None = None,
+    wrap_up: bool = True,
+    **settings: object,
+) -> Path:
+    """Train a translation model and return its folder. The arguments are those of `nmt train`, and any setting.
+
+    Several runs may share one `prepared` folder of encoded data. Without `wrap_up`, the run ends with its validation
+    scores: no beam is chosen, no curve drawn and no test set translated.
+    """
+    show_notes()
+    if threads:
+        torch.set_num_threads(threads)
+    paths = [Path(path) for path in ([data] if isinstance(data, str | os.PathLike) else data or [])]
+    names = [corpus] if isinstance(corpus, str) else corpus or []
+    arguments = Arguments(paths, names, source, target, preset, _path(config), _path(init), settings)
+
+    folder = _path(out) or (_latest_unfinished() if resume else None)
+    continuing = resume and folder is not None and (folder / runs.REQUEST).exists()
+    request = resumed_request(arguments, folder) if folder and continuing else new_request(arguments)
+    hardware = Hardware.choose(request.settings.device, request.settings.precision)
+    with ranks.joined(hardware), ExitStack() as held:
+        if ranks.is_writer():
+            folder = folder or _new_folder(request, preset)
+            held.enter_context(locked(folder) if continuing else _claimed(folder, request))
+        folder = Path(ranks.writers_text(str(folder)))
+        if (folder / RESULTS).exists():
+            log.info("%s has finished already.", folder)
+        else:
+            _run(request, hardware, folder, _path(prepared) or folder / "data", wrap_up)
+    return folder
+
+
+def _run(request: Request, hardware: Hardware, folder: Path, data_folder: Path, wrap_up: bool) -> None:
+    parent = stored.load(request.init) if request.init else None
+    with ranks.writer_first():
+        data = prepare(request.corpus, request.settings, data_folder, parent and (parent.source, parent.target))
+    settings = fitted(request.settings, len(data.train[1]), len(data.train[1].ids), hardware.device.type == "cpu")
+    config = _describe(request, settings, data, parent)
+    if ranks.is_writer():
+        data.source.save(folder / stored.SOURCE_SUBWORDS)
+        data.target.save(folder / stored.TARGET_SUBWORDS)
+        write_json(folder / CONFIG, config)
+
+    hardware.seed(settings.seed)
+    model = stored.build_model(settings, len(data.source), len(data.target))
+    model.load_state_dict(parent.model.state_dict()) if parent else model.initialise()
+    trainer = Trainer(model, TranslationTask(data, settings, config, hardware), settings, hardware, folder)
+    parameters = sum(parameter.numel() for parameter in model.parameters())
+    if ranks.is_writer():
+        log.info(f"Training {parameters:,} parameters on {hardware}, from step {trainer.tally.step}, in {folder}")
+    figures = {"hardware": str(hardware), "parameters": parameters} | trainer.fit()
+    del trainer, model
+    if ranks.is_writer():
+        write_results(folder, data, figures, request.init, wrap_up)
+        (folder / CHECKPOINT).unlink()  # three times the model's size, and of no use to a finished run
+
+
+def _describe(
+    request: Request, settings: TranslationSettings, data: Prepared, parent: stored.Stored | None
+) -> dict[str, Any]:
+    summary = dict(data.summary)
+    if parent:  # the letters and lengths that the weights know are the parent's
+        summary["conventions"] = parent.config["data"]["conventions"]
+    return {
+        "task": stored.TASK,
+        "started": request.record["started"],
+        "source": request.corpus.source,
+        "target": request.corpus.target,
+        "settings": dataclasses.asdict(settings),
+        "data": summary,
+        "decoding": {"beam": 4, "length_penalty": 1.0},  # until validation has chosen
+    }
+
+
+def _latest_unfinished() -> Path:
+    for folder in runs.unfinished_runs():
+        return folder
+    raise UserError("No unfinished run in checkpoints/ to resume. Name its folder with --out.")
+
+
+def _new_folder(request: Request, preset: str | None) -> Path:
+    for unfinished in runs.unfinished_runs(request.record["fingerprint"])[:1]:
+        log.info("A run on this data is unfinished. To continue that instead: nmt train --resume --out %s", unfinished)
+    return runs.new_run("fine-tuned" if request.init else preset or "standard")
+
+
+@contextmanager
+def _claimed(folder: Path, request: Request) -> Iterator[None]:
+    _require_free(folder)  # before the lock too, which would leave a file in somebody else's folder
+    with locked(folder):
+        _require_free(folder)
+        request.save(folder)
+        try:
+            yield
+        except UserError:
+            if not (folder / CONFIG).exists():  # the data was refused: leave the folder free for the next attempt
+                shutil.rmtree(folder / "data", ignore_errors=True)
+                (folder / runs.REQUEST).unlink()
+            raise
+
+
+def _require_free(folder: Path) -> None:
+    if folder.is_file() or any(not path.name.startswith(".") for path in folder.glob("*")):
+        resumable = (folder / runs.REQUEST).exists() and not (folder / RESULTS).exists()
+        remedy = "Add --resume to continue its run, or choose" if resumable else "Choose"
+        raise UserError(f"{folder}: already in use, and nothing is ever overwritten. {remedy} another --out.")
+
+
+def _path(path: PathLike | None) -> Path | None:
+    return None if path is None else Path(path)

@@ -1,0 +1,67 @@
+import io
+import logging
+import socket
+import sys
+from typing import NamedTuple
+
+import pytest
+import toy
+
+import nmt
+from nmt.cli import main
+
+
+class Result(NamedTuple):
+    exit_code: int
+    stdout: str
+    stderr: str
+
+
+@pytest.fixture(scope="session", autouse=True)
+def offline(tmp_path_factory):
+    """Downloads go to a loopback port that is ours and that nothing listens on."""
+    with socket.socket() as closed, pytest.MonkeyPatch.context() as patch:
+        closed.bind(("127.0.0.1", 0))
+        patch.setenv("NMT_MIRROR", f"http://127.0.0.1:{closed.getsockname()[1]}")
+        patch.setenv("NMT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.delenv("NMT_CORPORA", raising=False)
+        yield
+
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """An empty working directory with its own data/ and checkpoints/."""
+    for name in ("data", "checkpoints"):
+        (tmp_path / name).mkdir()
+    monkeypatch.chdir(tmp_path)
+    return tmp_path
+
+
+@pytest.fixture(scope="session")
+def toy_data(tmp_path_factory):
+    return toy.write_corpus(tmp_path_factory.mktemp("toy"))
+
+
+@pytest.fixture(scope="session")
+def toy_model(toy_data, tmp_path_factory):
+    return nmt.train(toy_data, out=tmp_path_factory.mktemp("model"), steps=400, validate_every=100, **toy.TINY)
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """The real command line, in this process."""
+
+    def run(*arguments, stdin=b""):
+        typed = stdin.encode() if isinstance(stdin, str) else stdin
+        streams = {"stdin": io.BufferedReader(io.BytesIO(typed)), "stdout": io.BytesIO(), "stderr": io.BytesIO()}
+        wrappers = {name: io.TextIOWrapper(raw, "utf-8", write_through=True) for name, raw in streams.items()}
+        with pytest.MonkeyPatch.context() as patch:
+            for name, wrapper in wrappers.items():
+                patch.setattr(sys, name, wrapper)
+            patch.setattr(logging.getLogger("nmt"), "propagate", False)  # as in a process without pytest's handlers
+            patch.setattr(logging.getLogger("nmt"), "handlers", [])
+            with pytest.raises(SystemExit) as ending:
+                main([str(argument) for argument in arguments])
+        return Result(ending.value.code or 0, *(streams[name].getvalue().decode() for name in ("stdout", "stderr")))
+
+    return run
