@@ -10,7 +10,6 @@ import numpy as np
 
 from nmt.errors import UserError
 from nmt.folder import FORMAT, replacing
-from nmt.text.sequences import Sequences
 
 if TYPE_CHECKING:
     from nmt.translation.engine import Engine
@@ -75,7 +74,7 @@ def attention_maps(engine: "Engine", pairs: Sequence[tuple[list[int], list[int]]
     """The map of each pair of source and target ids."""
     for start in range(0, len(pairs), AT_ONCE):
         some = pairs[start : start + AT_ONCE]
-        sources, targets = (Sequences.from_lists(side) for side in zip(*some, strict=True))
+        sources, targets = zip(*some, strict=True)
         for (source, target), weights in zip(some, engine.attention(sources, targets), strict=True):
             yield AttentionMap([*engine.source.pieces(source), END], [*engine.target.pieces(target), END], weights)
 

@@ -17,7 +17,6 @@ from nmt.analysis.tables import Table, markdown_text, signed
 from nmt.errors import UserError
 from nmt.folder import WEIGHTS, write_json
 from nmt.progress import bar
-from nmt.text.sequences import Sequences
 from nmt.translation.data.folders import arrange, discover
 from nmt.translation.guards.training import clean_source
 
@@ -88,13 +87,12 @@ def _ablate(engine: "Engine", sample: Sample, heads: list[dict[str, Any]]) -> di
     """Add to each head's row what switching it off costs. Returns the whole model's scores."""
     from nmt.translation.scoring import bleu
 
-    sources, targets = Sequences.from_lists(sample.sources), Sequences.from_lists(sample.targets)
-    pieces = int(targets.lengths.sum()) + len(targets)  # each ends with EOS
+    pieces = sum(len(target) + 1 for target in sample.targets)  # each ends with EOS
 
     def measure() -> tuple[np.ndarray, list[str]]:
         """Each sentence's part of the NLL, and its greedy translation."""
         best = [hypotheses[0].ids for hypotheses in engine.search(sample.sources, beam=1)]
-        return -np.array(engine.log_probabilities(sources, targets)) / pieces, engine.target.decode(best)
+        return -np.array(engine.log_probabilities(sample.sources, sample.targets)) / pieces, engine.target.decode(best)
 
     losses, translations = measure()
     whole = {"nll": float(losses.sum()), "bleu": bleu(translations, sample.references)}

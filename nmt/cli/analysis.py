@@ -107,16 +107,15 @@ def study(
 ) -> None:
     """Train a base and its variants over seeds, and print a table. The same command resumes a stopped study."""
     from nmt.analysis.study.design import read_design
-    from nmt.analysis.study.summary import STUDIES, markdown
+    from nmt.analysis.study.runner import Study
+    from nmt.analysis.study.summary import markdown
+    from nmt.analysis.study.translation import TranslationSubject, studies_folder
 
     design = read_design(file, parse_assignments(assignments or []))
-
-    from nmt.analysis.study.runner import Study
-    from nmt.analysis.study.translation import TranslationSubject
-
     subject = TranslationSubject(data or [], [design.corpus] if design.corpus and not data else [], source, target)
     budget = [f"{minutes:g}"] if minutes else []
-    out = out or STUDIES / "-".join([file.stem, subject.fingerprint()[:8], *(f"{each}min" for each in budget)])
+    if out is None:
+        out = studies_folder() / "-".join([file.stem, subject.fingerprint()[:8], *(f"{each}min" for each in budget)])
     # Folders are left out of the recorded command: its results are made to be shared.
     words = ["nmt", "study", file.name if file.is_absolute() else file.as_posix()]
     for option, values in {"--data": ["DIR"] * len(data or []), "--minutes": budget, "--set": assignments}.items():

@@ -8,7 +8,8 @@ from typing import Any
 
 from nmt.analysis import heads as heads_analysis
 from nmt.analysis.identity import digest
-from nmt.analysis.study.summary import STUDIES, SUMMARY
+from nmt.analysis.study.summary import SUMMARY
+from nmt.analysis.study.translation import studies_folder
 from nmt.errors import UserError
 from nmt.folder import CONFIG, METRICS, RESULTS, WEIGHTS, member, read_json
 from nmt.text.lines import read_lines
@@ -59,7 +60,7 @@ def _study(given: Path | None, fingerprint: str) -> Json | None:
         if _fingerprint(summary := read_json(path)) != fingerprint:
             raise UserError(f"{path}: not a study of this run's data. Run `nmt study` with the run's --data.")
         return summary
-    for path in sorted(STUDIES.glob(f"*/{SUMMARY}"), key=lambda path: path.stat().st_mtime, reverse=True):
+    for path in sorted(studies_folder().glob(f"*/{SUMMARY}"), key=lambda path: path.stat().st_mtime, reverse=True):
         if _fingerprint(summary := read_json(path)) == fingerprint:
             log.info("Using the study in %s.", path.parent)
             return summary

@@ -17,9 +17,10 @@ SHAPE = {
     "bilstm": "d_model encoder_layers decoder_layers",
 }
 RECIPE = (
-    "tie_embeddings vocab_size joint_vocab dropout label_smoothing sampled_pieces "
+    "tie_embeddings vocab_size joint_vocab dropout label_smoothing "
     "optimizer learning_rate schedule warmup_steps batch_tokens accumulate clip_norm seed"
 )
+EXTRAS = "sampled_pieces weight_decay average consistency"  # shown only when in use
 
 
 def setup(evidence: Evidence) -> str:
@@ -28,12 +29,14 @@ def setup(evidence: Evidence) -> str:
     return (
         f"Translation from {config['source']} to {config['target']}, trained on {data['corpus']}"
         f"{' (the demonstration corpus)' * data['demonstration']}: {counted(data['pairs'], 'pair')}, with "
-        f"{results['valid']['pairs']:,} more held out for validation. Hardware: {results['hardware']}."
+        f"{results['valid']['pairs']:,} more for validation. Hardware: {results['hardware']}."
+        f"{' The model was fine-tuned from another.' * ('valid_before' in results)}"
     )
 
 
 def shown_settings(settings: Json) -> dict[str, str]:
     keys = ["architecture", *SHAPE[settings["architecture"]].split(), *RECIPE.split()]
+    keys += [key for key in EXTRAS.split() if settings[key]]
     return {key: setting_text(settings[key]) for key in keys}
 
 
@@ -67,7 +70,7 @@ def public_test(evidence: Evidence) -> Answer:
     title = "BLEU on the public test set"
     if "public_test" not in evidence.results:
         return not_run(title, "The run was not scored on a public test set.")
-    scores = evidence.results["public_test"]["beam"]
+    scores = evidence.results["public_test"]["greedy"]
     note = (
         f"sacreBLEU: {scores['signature']}. Bleu_1 to Bleu_4 are nlg-eval's cumulative scores, from 0 to 1, computed "
         "by its definition: words are split at spaces only, so punctuation stays attached, and nothing is smoothed."
@@ -87,19 +90,17 @@ def private_test(evidence: Evidence) -> Answer:
     return Answer(title, f"References hidden; {lines} translated.", [text])
 
 
-def _test_scores(title: str, scores: Json, beam: int, note: str) -> Answer:
+def _test_scores(title: str, scores: Json, chosen_beam: int, note: str) -> Answer:
     greedy, best = scores["greedy"], scores["beam"]
-    searches = {"Greedy": greedy} | ({f"Beam {beam}": best} if beam > 1 else {})
+    searches = {"Greedy": greedy, f"Beam {best['beam']}": best}
     rows = [
         [name, f"{each['bleu']:.2f}", f"{each['chrf']:.2f}", *(f"{each[f'bleu_{n}']:.4f}" for n in range(1, 5))]
         for name, each in searches.items()
     ]
     header = ["Search", "sacreBLEU", "chrF", *(f"Bleu_{n}" for n in range(1, 5))]
-    text = f"On {counted(best['lines'], 'sentence')}, sacreBLEU is {greedy['bleu']:.2f} with greedy search"
-    if beam > 1:
-        text += f" and {best['bleu']:.2f} with a beam of {beam}, the width chosen on validation."
-    else:
-        text += ". No wider beam scored better on validation."
+    text = f"On {counted(best['lines'], 'sentence')}, sacreBLEU is {greedy['bleu']:.2f} with greedy search and "
+    text += f"{best['bleu']:.2f} with a beam of {best['beam']}. "
+    text += f"Validation chose {'that beam' if chosen_beam > 1 else 'greedy search'} for the translations."
     brief = listing(f"{each['bleu']:.2f} ({name.lower()})" for name, each in searches.items())
     return Answer(title, f"sacreBLEU {brief}.", [text], Table(header, [rows], "lrrrrrr"), note=note)
 

@@ -7,7 +7,7 @@ from nmt.analysis.study.summary import EXTRAPOLATED, Row, legend, millions, seco
 from nmt.analysis.tables import Table, signed
 from nmt.reporting.answer import Answer, counted, listing, not_run
 from nmt.reporting.evidence import Json
-from nmt.reporting.on_run import shown_settings
+from nmt.reporting.on_run import setting_text, shown_settings
 
 BLOCKS = {"encoder_layers", "encoder_heads", "decoder_layers", "decoder_heads", "cross_heads"}
 SAME_SPEED = 0.1  # timings that differ by less than this share are not told apart
@@ -18,7 +18,8 @@ def setup(study: Json, run_settings: Json) -> list[str]:
     if not study["settings"]:
         return []
     base, run = shown_settings(study["settings"]), shown_settings(run_settings)
-    differences = [f"{key} {value}" for key, value in base.items() if key != "seed" and run.get(key) != value]
+    keys = [key for key in base | run if key != "seed" and base.get(key) != run.get(key)]
+    differences = [f"{key} {setting_text(study['settings'][key])}" for key in keys]
     relation = f"differs from the reported model in {listing(differences)}" if differences else "has the same settings"
     about = (
         f"Items 5, 7, 9 and 10 come from a study on the same corpus, which trains models of its own for "

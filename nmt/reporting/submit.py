@@ -12,6 +12,7 @@ from nmt.folder import CONFIG, member, read_json, replacing
 from nmt.reporting.evidence import PRIVATE_TRANSLATIONS, Json, stamp
 from nmt.reporting.report import FOLDER, PDF, stamps
 from nmt.text.lines import read_lines
+from nmt.translation.runs import CHECKOUT, REQUEST
 
 log = logging.getLogger(__name__)
 
@@ -30,10 +31,11 @@ def submit(name: str, run: Path, report: Path | None, out: Path, project: Path) 
         raise UserError(f"{name!r} cannot name a folder. Use letters, digits, - and _; --out says where the zip goes.")
     config = read_json(member(run, CONFIG))
     handed_in = {PRIVATE_TRANSLATIONS: _translations(run, config), PDF: _report(run, report)}
-    script = _script(project / SCRIPT, config)
+    request = read_json(member(run, REQUEST))
+    script = _script(project / SCRIPT, config, request["corpus"])
     if config["data"]["demonstration"]:
         log.warning("%s is the demonstration on %s, not a run on your own data.", run, config["data"]["corpus"])
-    if config.get("init"):
+    if request["init"]:
         log.warning("%s was fine-tuned from another model, which is not packed: run.sh trains afresh.", run)
 
     out.mkdir(parents=True, exist_ok=True)
@@ -50,7 +52,7 @@ def submit(name: str, run: Path, report: Path | None, out: Path, project: Path) 
 
 
 def find_project() -> Path:
-    for folder in (Path(__file__).resolve().parents[2], Path.cwd()):
+    for folder in (CHECKOUT, Path.cwd()):
         if (folder / SCRIPT).is_file() and (folder / "nmt").is_dir():
             return folder
     raise UserError(f"The code to pack was not found. Run `nmt submit` in the project's folder, beside {SCRIPT}.")
@@ -83,9 +85,9 @@ def _report(run: Path, given: Path | None) -> Path:
     return pdf
 
 
-def _script(path: Path, config: Json) -> str:
+def _script(path: Path, config: Json, corpora: list[str]) -> str:
     """run.sh with every setting of the run spelt out, so that no later change of a preset can alter it."""
-    options = [["--source", config["source"], "--target", config["target"]]]
+    options = [["--source", config["source"], "--target", config["target"]], *(["--corpus", name] for name in corpora)]
     options += [
         ["--set", f"{key}={'auto' if value is None else str(value).lower()}"]
         for key, value in config["settings"].items()

@@ -111,8 +111,8 @@ class Study:
         shutil.rmtree(folder, ignore_errors=True)
         trial = self.subject.train(self.design.base.settings | budget, self.folder, folder)
         shutil.rmtree(folder)
-        a_step = trial["train_seconds"] / trial["steps"]
-        overhead = time.monotonic() - began - trial["train_seconds"]  # building, validating and saving
+        a_step = trial["seconds_per_epoch"] * trial["epochs"] / trial["steps"]
+        overhead = time.monotonic() - began - a_step * trial["steps"]  # building, validating and saving
         count = len(self._in_order())
         a_run = (deadline - time.monotonic() - (1 - TRAINING_SHARE) * 60 * minutes) / count
         steps = max(FEWEST_STEPS, int((a_run - overhead) / a_step))

@@ -12,7 +12,6 @@ from nmt.analysis.study.subject import Measure, Subject
 from nmt.analysis.tables import Table, markdown_text, signed
 from nmt.folder import replacing, write_json
 
-STUDIES = Path("checkpoints", "studies")  # one level down, so that no run of a study becomes the default model
 SUMMARY = "study.json"
 EXTRAPOLATED = "†"
 

@@ -7,6 +7,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
+import nmt
 from nmt.analysis.significance import PAIRED_TEST, paired_p_values
 from nmt.analysis.study.subject import Measure
 from nmt.folder import CONFIG, RESULTS, read_json
@@ -15,10 +16,15 @@ from nmt.translation.data.corpus import Corpus
 from nmt.translation.data.locate import locate
 from nmt.translation.data.prepare import prepare
 from nmt.translation.data.settings import DataSettings
+from nmt.translation.runs import project_folder
 from nmt.translation.settings import TranslationSettings, load_settings
-from nmt.translation.train import DATA_FOLDER, train
 
 TRANSLATIONS, REFERENCES = "valid_translations.txt", "valid_references.txt"
+
+
+def studies_folder() -> Path:
+    """One level below the runs, so that no run of a study ever becomes the default model."""
+    return project_folder("checkpoints") / "studies"
 
 
 @dataclass
@@ -35,7 +41,7 @@ class TranslationSubject:
 
     @cached_property
     def _located(self) -> Corpus:
-        return locate(self.data, self.corpus, self.source, self.target, DATA_FOLDER)
+        return locate(self.data, self.corpus, self.source, self.target, project_folder("data"))
 
     def fingerprint(self) -> str:
         return self._located.fingerprint()
@@ -49,13 +55,13 @@ class TranslationSubject:
         return languages | {key: summary[key] for key in ("corpus", "pairs", "credit")}
 
     def train(self, settings: dict[str, Any], study: Path, run: Path) -> dict[str, Any]:
-        train(
+        nmt.train(
             self.data,
             corpus=self.corpus,
             source=self.source,
             target=self.target,
             out=run,
-            resume=(run / CONFIG).exists(),
+            resume=True,
             prepared=_data_folder(settings, study),
             wrap_up=False,
             **settings,

@@ -1,0 +1,73 @@
+import json
+
+import numpy as np
+import pytest
+
+from nmt.analysis.attention import AttentionMap
+from nmt.analysis.roles import profile, rare_among
+
+SOURCE = ["▁the", "▁ok", "api", "▁eats", ",", "▁the", "▁cat", "▁too", "</s>"]
+SIZE = len(SOURCE)
+
+
+def looking_at(*keys):
+    return np.eye(SIZE)[list(keys)]
+
+
+def described(kind, weights):
+    is_rare = rare_among([SOURCE, ["▁the", "▁cat", "▁eats", "▁too"]])
+    (head,) = profile([AttentionMap(SOURCE, SOURCE, {kind: weights[None, None]})], is_rare, is_rare)
+    return head
+
+
+@pytest.mark.parametrize(
+    ("kind", "weights", "role"),
+    [
+        ("encoder", looking_at(0, *range(8)), "previous"),
+        ("encoder", looking_at(*range(1, 9), 8), "next"),
+        ("encoder", np.eye(SIZE), "itself"),
+        ("encoder", looking_at(*[8] * 9), "end"),
+        ("encoder", looking_at(*[4] * 9), "punctuation"),
+        ("encoder", looking_at(5, 2, 1, 6, 7, 0, 3, 0, 3), "same_word"),
+        ("cross", looking_at(*[2] * 9), "rare"),
+        ("cross", np.eye(SIZE), "diagonal"),
+        ("decoder", looking_at(*[0] * 9), "start"),
+    ],
+)
+def test_a_planted_role_is_found(kind, weights, role):
+    head = described(kind, weights)
+    assert (head["role"], head[role], head["entropy"]) == (role, 1, pytest.approx(0))
+
+
+def test_even_attention_has_no_role_even_where_it_has_few_keys():
+    causal = np.tri(SIZE) / np.arange(1, SIZE + 1)[:, None]
+    assert described("decoder", causal)["role"] == "broad"
+    head = described("encoder", np.full((SIZE, SIZE), 1 / SIZE))
+    assert (head["role"], head["entropy"], head["distance"]) == (
+        "broad",
+        pytest.approx(np.log2(9)),
+        pytest.approx(80 / 27),
+    )
+
+
+def test_a_head_with_mixed_habits_gets_no_role():
+    weights = 0.35 * looking_at(*[8] * 9) + 0.3 * looking_at(*[4] * 9) + 0.35 * looking_at(*[5] * 9)
+    assert described("encoder", weights)["role"] is None
+
+
+def test_ablation_equals_zeroing_the_head(toy_model, toy_heads):
+    from nmt.text.lines import read_lines
+    from nmt.text.sequences import Sequences
+    from nmt.translation.engine import Engine
+
+    folder, data = toy_heads
+    summary, engine = json.loads((folder / "heads.json").read_text()), Engine.load(toy_model, exact=True)
+    sides = {"en": engine.source, "de": engine.target}
+    pairs = [
+        Sequences.from_lists(side.encode(list(read_lines(data / f"valid.{name}")))) for name, side in sides.items()
+    ]
+    assert summary["nll"] == pytest.approx(engine.evaluate(*pairs)["nll"], abs=1e-4)
+    head = max(summary["heads"], key=lambda head: head["nll_change"])
+    with engine.model.attentions()[head["kind"]][head["layer"] - 1].without_head(head["head"] - 1):
+        assert summary["nll"] + head["nll_change"] == pytest.approx(engine.evaluate(*pairs)["nll"], abs=1e-4)
+    assert head["matters"] and head["bleu_change"] < 0

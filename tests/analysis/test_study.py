@@ -1,0 +1,205 @@
+import json
+import shutil
+import types
+
+import pytest
+
+from nmt.analysis.significance import paired_p_values
+from nmt.analysis.study import runner
+from nmt.analysis.study.design import read_design
+from nmt.analysis.study.noise import SeedNoise
+from nmt.analysis.study.runner import Study
+from nmt.analysis.study.subject import Measure
+from nmt.analysis.study.summary import markdown, verdict
+from nmt.errors import UserError
+
+DESIGN = """
+[base]
+seeds = [1, 2, 3]
+steps = 100
+warmup_steps = 20
+
+[variants.wide]
+width = 9
+
+[variants.same]
+width = 1
+seeds = [1]
+
+[variants.slightly]
+width = 1.1
+seeds = [1, 2]
+"""
+
+
+class Pretend:
+    """A task that is not translation: it scores width + seed / 10, and a step takes a tenth of a second."""
+
+    measures = (Measure("score", "Score", 2),)
+
+    def __init__(self, stop_at=None, data="a"):
+        self.trained, self.stop_at, self.data, self.clock = [], stop_at, data, 0.0
+
+    def fingerprint(self):
+        return self.data
+
+    def resolve(self, settings):
+        return {"width": 1} | settings
+
+    def prepare(self, settings, study):
+        return {}
+
+    def train(self, settings, study, run):
+        if run.name == self.stop_at:
+            raise KeyboardInterrupt
+        if settings.get("width") == 0:
+            raise UserError("Training diverged.")
+        run.mkdir(exist_ok=True)
+        (run / "model.safetensors").touch()
+        self.trained.append((run.name, settings))
+        steps = settings["steps"] or int(600 * settings["minutes"])
+        self.clock += 2 + steps / 10
+        return {
+            "score": self.resolve(settings)["width"] + settings.get("seed", 0) / 10,
+            **{"settings": settings, "hardware": "abacus", "parameters": 5, "steps": steps, "epochs": steps / 200},
+            **{"train_seconds": steps / 10, "seconds_per_epoch": 20},
+        }
+
+    def paired_test(self, base, runs):
+        return [0.001] * len(runs), "a test"
+
+
+@pytest.fixture
+def run_study(tmp_path):
+    def run(subject, text=DESIGN, **options):
+        (tmp_path / "study.toml").write_text(text)
+        return Study(read_design(tmp_path / "study.toml", {}), subject, tmp_path / "out").run("command", **options)
+
+    return run
+
+
+def test_means_spreads_and_verdicts(run_study):
+    base, wide, same, slightly = run_study(Pretend())["variants"]
+    assert base["mean"]["score"] == pytest.approx(1.2)
+    assert base["deviation"]["score"] == pytest.approx(0.1)
+    assert (wide["difference"], wide["verdict"], wide["deviation"]) == (pytest.approx(7.9), "better", None)
+    assert slightly["verdict"] == "noise"  # although the paired test alone would accept it
+    assert same["runs"] == base["runs"] and "verdict" not in same
+
+
+def test_first_seeds_come_first_and_nothing_is_trained_twice(run_study):
+    with pytest.raises(KeyboardInterrupt):
+        run_study(first := Pretend(stop_at="base-seed2"))
+    run_study(second := Pretend())
+    assert [name for name, _ in first.trained] == ["base-seed1", "wide-seed1", "slightly-seed1"]
+    assert [name for name, _ in second.trained] == ["base-seed2", "slightly-seed2", "base-seed3"]
+
+
+def test_a_stopped_study_shows_what_has_not_run(run_study, tmp_path):
+    with pytest.raises(KeyboardInterrupt):
+        run_study(Pretend(stop_at="slightly-seed1"))
+    rows = (tmp_path / "out" / "study.md").read_text().splitlines()
+    assert ["not run" in row for row in rows[2:6]] == [False, False, False, True]
+
+
+@pytest.mark.parametrize("keep", [False, True])
+def test_weights_are_deleted_unless_asked_for(run_study, tmp_path, keep):
+    run_study(Pretend(), keep_weights=keep)
+    assert len(list(tmp_path.rglob("*.safetensors"))) == 6 * keep
+
+
+def test_minutes_give_every_run_the_same_steps_and_are_kept_to(run_study, monkeypatch):
+    subject = Pretend()
+    monkeypatch.setattr(runner, "time", types.SimpleNamespace(monotonic=lambda: subject.clock))
+    summary = run_study(subject, minutes=1)
+    assert 50 < subject.clock <= 60
+    assert [(each["steps"], each["warmup_steps"]) for _, each in subject.trained[1:]] == [(67, 14)] * 6
+    assert "Extrapolated" in markdown(summary)
+
+
+def test_too_few_minutes_leave_runs_for_later(run_study, monkeypatch):
+    subject = Pretend()
+    monkeypatch.setattr(runner, "time", types.SimpleNamespace(monotonic=lambda: subject.clock))
+    summary = run_study(subject, minutes=0.15)
+    assert subject.clock <= 9
+    assert [len(row["runs"]) for row in summary["variants"]] == [1, 1, 1, 0]
+
+
+def test_a_failed_variant_costs_only_itself_and_can_be_mended(run_study):
+    summary = run_study(Pretend(), DESIGN.replace("width = 9", "width = 0"))
+    assert [(len(row["runs"]), row["failed_seeds"]) for row in summary["variants"][:2]] == [(3, []), (0, [1])]
+    run_study(again := Pretend())
+    assert [name for name, _ in again.trained] == ["wide-seed1"]
+
+
+def test_results_are_never_mixed(run_study):
+    run_study(Pretend())
+    with pytest.raises(UserError, match="other data"):
+        run_study(Pretend(data="b"))
+    with pytest.raises(UserError, match="wide-seed1 was trained with width = 9, not 8"):
+        run_study(Pretend(), DESIGN.replace("width = 9", "width = 8"))
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        ("[variants.wide]", "[variant.wide]", "Did you mean 'variants'"),
+        ("[variants.wide]", '[variants."../up"]', "letters, digits"),
+        ("steps = 100", "", "needs `steps = N`"),
+        ("width = 9", "steps = 5", "remove steps"),
+        ("[1, 2]", "[1, 1]", "different whole numbers"),
+    ],
+)
+def test_mistakes_in_the_file(run_study, old, new, message):
+    with pytest.raises(UserError, match=message):
+        run_study(Pretend(), DESIGN.replace(old, new))
+
+
+def test_the_margin_is_a_t_test():
+    noise = SeedNoise.pooled([[1, 2, 3], [5, 7, 9], [4]])
+    assert (noise.deviation, noise.freedom) == (pytest.approx(2.5**0.5), 4)
+    assert noise.margin(3, 3) == pytest.approx(3.584, abs=0.001)
+    assert SeedNoise.pooled([[1], [2]]) is None
+
+
+@pytest.mark.parametrize(
+    ("difference", "margin", "p", "expected"),
+    [
+        (2, 1, 0.01, "better"),
+        (-2, 1, 0.01, "worse"),
+        (2, 3, 0.01, "noise"),
+        (2, 1, 0.2, "noise"),
+        (2, None, 0.01, "unclear"),
+    ],
+)
+def test_verdicts(difference, margin, p, expected):
+    assert verdict(difference, margin, p) == expected
+
+
+def test_equal_systems_are_not_significantly_different():
+    references = [f"the {n} red boats sail home at night" for n in range(30)]
+    worse = [line.replace("red", "green") for line in references]
+    assert paired_p_values(references, [references, worse], references) == [1.0, pytest.approx(0.001, abs=1e-4)]
+
+
+def test_the_shipped_study_is_22_valid_runs(tmp_path, pytestconfig):
+    from nmt.analysis.study.translation import TranslationSubject
+
+    design = read_design(pytestconfig.rootpath / "studies" / "multi30k.toml", {})
+    study = Study(design, TranslationSubject([], [], None, None), tmp_path)
+    assert len({run.name for run in study.runs.values()}) == 22
+
+
+def test_a_real_study_and_its_tables_on_another_machine(cli, toy_study, tmp_path):
+    design, folder = toy_study
+    summary = json.loads((folder / "study.json").read_text())
+    base, tied, *_ = summary["variants"]
+    assert [[run["steps"] for run in row["runs"]] for row in summary["variants"]] == [[12, 12], [12], [12], [12], [12]]
+    assert tied["changes"] == {"tie_kv": True} and tied["parameters"] < base["parameters"]
+    assert 0 < tied["p_value"] <= 1
+    assert str(folder.parent) not in json.dumps(summary)
+
+    shutil.copytree(folder, tmp_path / "moved", ignore=shutil.ignore_patterns("data-*", "study.*"))
+    result = cli("study", design, "--out", tmp_path / "moved", "--tables-only")
+    assert result.stdout == (folder / "study.md").read_text()
+    assert (tmp_path / "moved" / "study.tex").read_text() == (folder / "study.tex").read_text()
