@@ -52,6 +52,7 @@ def test_the_table_has_every_score_and_says_why_they_differ(score):
 def test_how_a_file_is_saved_changes_nothing(score):
     saved = "\r\n".join(line.replace(" ", "\u2028", 1) for line in REFERENCES).encode("utf-16")
     assert score(HYPOTHESES, saved).stdout == score(HYPOTHESES, REFERENCES).stdout
+    assert score(HYPOTHESES, [*REFERENCES, "", " "]).stdout == score(HYPOTHESES, REFERENCES).stdout
     latin = "\n".join(REFERENCES).encode("cp1252")
     assert json.loads(score(latin, latin, options=("--json", "--encoding", "cp1252")).stdout)["chrf"] == 100
 
@@ -60,7 +61,7 @@ def test_how_a_file_is_saved_changes_nothing(score):
     ("hypotheses", "references", "message"),
     [
         (HYPOTHESES[:39], REFERENCES, "0.de has 39 lines but {}/1.de has 40 lines."),
-        ([*HYPOTHESES, ""], REFERENCES, "0.de ends with a blank line."),
+        ([*HYPOTHESES[1:], ""], [*REFERENCES, ""], "0.de has 40 lines but {}/1.de has 41 lines."),
         (["a", "b"], "a\nü\n".encode("cp1252"), "1.de:2: this is not utf-8 text"),
         ([], [], "1.de: there is no text in it"),
     ],
@@ -79,7 +80,6 @@ def test_mistakes_are_one_line(score, tmp_path, hypotheses, references, message)
         (lambda line: line.replace('"', "&quot;"), "escaped"),
         (lambda line: line.replace("Also", "Al@@ so"), "cut into subwords"),
         (str.lower, "lower-cased"),
-        (lambda line: line.replace("ö", "o\u0308").replace("ü", "u\u0308"), "written with decomposed accents"),
     ],
 )
 def test_different_tokenisation_is_a_warning(change, habit, caplog):
@@ -92,6 +92,11 @@ def test_different_tokenisation_is_a_warning(change, habit, caplog):
     assert len(caplog.records) == 2
     assert caplog.messages[0].startswith(f"The references are {habit}")
     assert caplog.messages[1].startswith(f"The translations are {habit}")
+
+
+def test_references_are_scored_as_written_with_a_warning_about_decomposed_accents(caplog):
+    assert scoring.score(["sehr grün"], [["sehr gru\u0308n"]])["bleu_1"] == pytest.approx(0.5)
+    assert "Only the references have decomposed accents" in caplog.text
 
 
 def test_blank_translations_score_zero_and_chinese_is_split_into_characters():

@@ -68,7 +68,16 @@ def test_the_header_gives_the_languages(tmp_path):
     assert (backwards.source, backwards.target, pairs_of(backwards)) == ("fr", "en", [("un chien", "a dog")])
 
 
+def test_without_a_header_the_first_column_is_the_source_and_a_note_says_so(tmp_path, caplog):
+    caplog.set_level("INFO", "nmt")
+    (tmp_path / "train.tsv").write_text(joined(PAIRS), encoding="utf-8")
+    prepared(tmp_path / "train.tsv", tmp_path / "out")
+    assert f"first column, with {PAIRS[0][0]!r}, is taken as en" in caplog.text
+
+
 def test_a_cell_of_two_lines_is_one_sentence_and_line_numbers_stay_true(tmp_path):
+    (tmp_path / "tabs.tsv").write_text('"A\nB."\tC.\nD.\tE.\nF.\tG.\n')
+    assert pairs_of(find(tmp_path / "tabs.tsv")) == [("A\nB.", "C."), ("D.", "E."), ("F.", "G.")]
     (tmp_path / "train.csv").write_text(saved([("en", "de"), ("A\nB.", "C\nD."), ("Alone.", ""), *PAIRS]), newline="")
     result = prepared(tmp_path / "train.csv", tmp_path / "out")
     assert result.summary["pairs"] + result.summary["valid_pairs"] == len(PAIRS) + 1
@@ -82,7 +91,7 @@ def test_a_cell_of_two_lines_is_one_sentence_and_line_numbers_stay_true(tmp_path
         (saved(PAIRS) + "Well, yes.,Nun ja.\n", r"train\.csv:36: 3 columns, where the table has 2"),
         (saved(PAIRS) + '"Open,Offen\nShut,Zu\n', r"train\.csv:36: broken quoting"),
         ("A dog.\nA cat.\n", "no tab, semicolon or comma"),
-        ("", "no tab, semicolon or comma"),
+        ("a,b\rc,d\re,f\r", "carriage returns alone"),
         ("a,b;c\nd,e;f\n", "both semicolons and commas"),
         ("en,fr,es\na,b,c\n", r"train\.csv:1: the header names en, fr, es"),
     ],

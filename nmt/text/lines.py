@@ -7,7 +7,6 @@ import logging
 import re
 import sys
 import zlib
-from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager, nullcontext
 from itertools import chain
@@ -73,14 +72,21 @@ def write_lines(path: Path, lines: Iterable[str]) -> None:
         file.writelines(f"{one_line(line)}\n" for line in lines)
 
 
-def check_aligned(files: Mapping[str, Iterable[str]]) -> None:
-    """Refuse files, given by name, that should correspond line by line and differ in length."""
-    ends = {name: deque(chain([(0, "")], enumerate(lines, 1)), maxlen=1)[0] for name, lines in files.items()}
-    if len({count for count, _ in ends.values()}) > 1:
-        counts = " but ".join(f"{name} has {count} line{'s' * (count != 1)}" for name, (count, _) in ends.items())
-        longest = max(ends, key=ends.__getitem__)
-        hint = "" if ends[longest][1].strip() else f" {longest} ends with a blank line."
-        raise UserError(f"{counts}.{hint} Line i of one must belong to line i of the other: find where they part.")
+def check_aligned(files: Mapping[str, Iterable[str]]) -> int:
+    """The number of lines that files, given by name, have in common. Refused if they differ in length.
+
+    Spare blank lines at the very end are let through, since they cannot have shifted any text.
+    """
+    counts, last_texts = dict.fromkeys(files, 0), dict.fromkeys(files, 0)
+    for name, lines in files.items():
+        for number, line in enumerate(lines, 1):
+            counts[name] = number
+            if line.strip():
+                last_texts[name] = number
+    if len(set(counts.values())) > 1 and len(set(last_texts.values())) > 1:
+        lengths = " but ".join(f"{name} has {count} line{'s' * (count != 1)}" for name, count in counts.items())
+        raise UserError(f"{lengths}. Line i of one must belong to line i of the other: find where they part.")
+    return min(counts.values())
 
 
 def one_line(text: str) -> str:

@@ -3,6 +3,7 @@
 import logging
 import re
 import shutil
+import unicodedata
 from collections.abc import Sequence
 from itertools import chain
 from typing import Any
@@ -22,7 +23,6 @@ _HABITS = {
     "escaped (&quot; and &apos;)": (r"&(?:quot|apos);", r"[\"']"),
     "cut into subwords (@@ or ▁)": (r"\w@@ |▁\w", r"^(?!.*(?:\w@@ |▁\w)).*\w"),
     "lower-cased": (r"^[a-z][^A-Z\n]*$", r"^.*[A-Z]"),
-    "written with decomposed accents (Unicode NFD)": (r"[a-zA-Z][\u0300-\u036f]", r"[\u00c0-\u017f]"),
 }
 _CHINESE_OR_JAPANESE = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]")
 
@@ -34,7 +34,9 @@ def bleu(hypotheses: list[str], references: list[str]) -> float:
 
 def score(hypotheses: list[str], references: list[list[str]]) -> dict[str, Any]:
     """BLEU and chrF from 0 to 100, and nlg-eval's Bleu_1 to Bleu_4 from 0 to 1. One inner list per reference file."""
-    check_aligned({"the translation": hypotheses} | {f"reference {i}": lines for i, lines in enumerate(references, 1)})
+    files = {"the translation": hypotheses} | {f"reference {i}": lines for i, lines in enumerate(references, 1)}
+    count = check_aligned(files)
+    hypotheses, references = hypotheses[:count], [lines[:count] for lines in references]
     if not any(line.strip() for line in chain.from_iterable(references)):
         raise UserError("The references hold no text, so there is nothing to score. Check the files.")
     for mismatch in _mismatches(hypotheses, references[0]):
@@ -64,7 +66,7 @@ def caption_scores(hypotheses: list[str], references: list[list[str]]) -> dict[s
     except ImportError:
         raise UserError("ROUGE-L, CIDEr and METEOR need pycocoevalcap (104 MB): pip install pycocoevalcap.") from None
 
-    rows = [[one_line(line).strip() for line in row] for row in zip(hypotheses, *references, strict=True)]
+    rows = [[one_line(line).strip() for line in row] for row in zip(hypotheses, *references, strict=False)]
     for number, row in enumerate(rows, 1):
         if any(line.count(" ") >= MAX_ROUGE_WORDS for line in row):
             raise UserError(f"Line {number} is over ROUGE-L's limit of {MAX_ROUGE_WORDS:,} words. Leave out --all.")
@@ -101,4 +103,7 @@ def _mismatches(hypotheses: Sequence[str], references: Sequence[str]) -> list[st
         if len(leaning) == 2 and max(leaning.values()) - min(leaning.values()) > 0.5:
             without, with_habit = sorted(leaning, key=leaning.__getitem__)
             found.append(f"The {with_habit} are {habit} and the {without} are not")
+    decomposed = [name for name, text in texts.items() if not unicodedata.is_normalized("NFC", text)]
+    if len(decomposed) == 1:
+        found.append(f"Only the {decomposed[0]} have decomposed accents (they are not in Unicode's form NFC)")
     return found

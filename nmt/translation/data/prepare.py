@@ -6,9 +6,8 @@ The training text is streamed three times: to survey it, to sample it and to enc
 import csv
 import hashlib
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 from dataclasses import dataclass, fields
 from itertools import chain, compress, islice
 from pathlib import Path
@@ -85,10 +84,10 @@ def _build(corpus: Corpus, settings: DataSettings, folder: Path, subwords: Vocab
         part.check(settings.encoding)
     held_out = {split: _read(corpus, split, settings.encoding) for split in HELD_OUT if split in corpus.splits}
     survey = Survey.take(corpus.splits["train"], settings)
+    _require_pairs(survey, settings)
     if settings.valid_size or "valid" not in held_out:
         survey.hold_out(settings.valid_size)
         held_out["valid"] = list(survey.read(survey.rows(Fate.VALID)))
-    _require_pairs(survey, settings)
 
     sample = [_clean(pair) for pair in survey.read(survey.sample(SAMPLE_CHARACTERS))]
     conventions = observe(sample[:: 1 + len(sample) // OBSERVED_PAIRS])
@@ -101,7 +100,7 @@ def _build(corpus: Corpus, settings: DataSettings, folder: Path, subwords: Vocab
     valid = zip(*map(_clean, held_out["valid"]), strict=True)
     for side, vocabulary, lines in zip(SIDES, subwords, valid, strict=True):
         vocabulary.save(folder / f"{side}.spm")
-        with _writer(folder / f"valid.{side}") as append:
+        with Sequences.writer(folder / f"valid.{side}") as append:
             append([ids[:MAX_VALID_PIECES] for ids in vocabulary.encode(list(lines))])
     texts = {split: _save_text(corpus, split, pairs, folder) for split, pairs in held_out.items()}
     with (folder / DROPPED).open("w", encoding="utf-8", errors="replace", newline="") as file:
@@ -167,8 +166,8 @@ def _encode_training(survey: Survey, subwords: Vocabularies, max_pieces: int, fo
     rows = survey.rows(Fate.TRAIN)
     taught = 0
     with (
-        _writer(folder / "train.source") as append_sources,
-        _writer(folder / "train.target") as append_targets,
+        Sequences.writer(folder / "train.source") as append_sources,
+        Sequences.writer(folder / "train.target") as append_targets,
         bar(None, "Encoding", total=len(rows), unit=" pairs") as progress,
     ):
         for chunk, pairs in _chunks(survey, rows):
@@ -218,15 +217,3 @@ def _report(corpus: Corpus, summary: dict[str, Any], survey: Survey, folder: Pat
     for split, count in summary["overlap"].items():
         if count:
             log.warning(f"{count:,} of the {split} sentences also occur in training, which flatters that set's scores.")
-
-
-@contextmanager
-def _writer(stem: Path) -> Iterator[Callable[[list[list[int]]], None]]:
-    with Path(f"{stem}.ids").open("wb") as ids, Path(f"{stem}.lengths").open("wb") as lengths:
-
-        def append(lists: list[list[int]]) -> None:
-            chunk = Sequences.from_lists(lists)
-            ids.write(chunk.ids.tobytes())
-            lengths.write(chunk.lengths.tobytes())
-
-        yield append

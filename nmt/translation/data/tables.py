@@ -1,6 +1,7 @@
 """A corpus as one TSV or CSV file: work out its separator, quoting, header and columns, or say what is unclear."""
 
 import csv
+import logging
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator
@@ -11,6 +12,8 @@ from pathlib import Path
 from nmt.errors import UserError
 from nmt.text.lines import MAX_LINE, read_lines
 from nmt.translation.data.corpus import Row
+
+log = logging.getLogger(__name__)
 
 _SAMPLE = 2000  # lines from which the separator and the columns are told
 _TITLE_ROWS = 10  # a header is looked for this far down
@@ -66,7 +69,11 @@ class Table:
         return [self.path]
 
     def check(self, encoding: str) -> None:
-        self._layout(encoding)
+        if not _header(_sample(self.path, encoding)[2], self.source, self.target):
+            _, source, _ = next(self.rows(encoding, strict=False))
+            log.info(
+                f"{self.path} has no header, so its first column, with {source[:40]!r}, is taken as {self.source}."
+            )
 
     def rows(self, encoding: str, *, strict: bool = True) -> Iterator[Row]:
         layout = self._layout(encoding)
@@ -120,9 +127,11 @@ def table_direction(path: Path, source: str | None, target: str | None) -> tuple
 def _sample(path: Path, encoding: str) -> tuple[str, bool, list[Record]]:
     """The separator, whether cells are quoted, and the first lines as records."""
     lines = list(islice(read_lines(path, encoding, strict=False), _SAMPLE))
-    best = _separator(path, lines)
-    quoted = _looks_quoted(read_lines(path, encoding, strict=False), best)
-    return best, quoted, list(_records(path, lines, best, quoted, strict=False))
+    if len(lines) == 1 and "\r" in lines[0]:
+        raise UserError(f"{path}: its rows end in carriage returns alone. Save it as CSV UTF-8, or with LF or CRLF.")
+    separator = _separator(path, lines)
+    quoted = _looks_quoted(read_lines(path, encoding, strict=False), separator)
+    return separator, quoted, list(_records(path, lines, separator, quoted, strict=False))
 
 
 def _separator(path: Path, lines: list[str]) -> str:
@@ -149,8 +158,15 @@ def _looks_quoted(lines: Iterable[str], separator: str) -> bool:
         return True
     cell = f'(?: *"(?:[^"]|"")*+"|[^"{separator}]*+)'
     well_formed = re.compile(f"{cell}(?:[{separator}]{cell})*+")
-    # A line with an odd number of quotes may be half of a cell that spans lines, so it has no vote.
-    votes = Counter(bool(well_formed.fullmatch(line)) for line in lines if '"' in line and line.count('"') % 2 == 0)
+    votes: Counter[bool] = Counter()
+    most = 1  # separators in a line so far
+    for line in lines:
+        quotes, separators = line.count('"'), line.count(separator)
+        most = max(most, separators)
+        if quotes and quotes % 2 == 0:
+            votes[bool(well_formed.fullmatch(line))] += 1
+        elif quotes and separators < most:  # half of a row whose cell spans lines
+            votes[True] += 1
     return votes[True] > votes[False]
 
 
