@@ -153,7 +153,8 @@ class Translator:
         results = []
         for passage, ids in zip(passages, sources, strict=True):
             hypotheses = next(found) if len(ids) <= limit else []
-            best, choices = worst, []
+            best = worst
+            choices: list[Translation] = []
             for hypothesis, text in zip(
                 hypotheses, self.engine.target.decode([h.ids for h in hypotheses]), strict=True
             ):
