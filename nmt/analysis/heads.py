@@ -11,7 +11,7 @@ import numpy as np
 
 from nmt.analysis.attention import attention_maps
 from nmt.analysis.identity import digest
-from nmt.analysis.roles import BROAD, BROAD_ENTROPY, PATTERNS, ROLE_LIFT, ROLE_SHARE, profile, rare_among
+from nmt.analysis.roles import BROAD_ENTROPY, PATTERNS, ROLE_LIFT, ROLE_SHARE, profile, rare_among
 from nmt.analysis.significance import PAIRED_TEST, paired_p_values
 from nmt.analysis.tables import Table, markdown_text, signed
 from nmt.errors import UserError
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
 
 FOLDER, SUMMARY = "heads", "heads.json"
 MOST_PAIRS = 20_000  # read to draw the sample from, and to tell which words are rare
-MATTERS, STANDARD_ERRORS = 0.01, 3  # a head matters if NLL rises by 1% without it, and by 3 standard errors
+MATTERS, STANDARD_ERRORS = 0.01, 3  # without a head that matters, NLL rises by more than both; 0.01 is 1% of perplexity
 SPLITS = {"valid": "validation", "public_test": "public test", "train": "training"}  # in order of preference
 
 
@@ -102,7 +102,7 @@ def _ablate(engine: "Engine", sample: Sample, heads: list[dict[str, Any]]) -> di
             without, lines = measure()
         rise, error = float((without - losses).sum()), float((without - losses).std(ddof=1) * len(losses) ** 0.5)
         head |= {"nll_change": rise, "nll_error": error, "bleu_change": bleu(lines, sample.references) - whole["bleu"]}
-        head["matters"] = rise > max(MATTERS * whole["nll"], STANDARD_ERRORS * error)
+        head["matters"] = rise > max(MATTERS, STANDARD_ERRORS * error)
         ablated.append(lines)
     for head, p_value in zip(heads, paired_p_values(translations, ablated, sample.references), strict=True):
         head["bleu_p_value"] = p_value
@@ -114,7 +114,7 @@ def name(head: dict[str, Any]) -> str:
 
 
 def role_name(role: str | None) -> str:
-    return {**PATTERNS, BROAD: BROAD, None: "none"}[role]
+    return PATTERNS.get(role, role) if role else "none"
 
 
 def table(heads: list[dict[str, Any]]) -> Table:
@@ -160,7 +160,7 @@ def legend(summary: dict[str, Any]) -> list[str]:
         f"a broad head has at least {BROAD_ENTROPY:.0%} of even attention's entropy.",
         "Entropy is in bits and distance in pieces (for cross-attention, from the diagonal).",
         f"Off: the change with that head switched off, with p for BLEU by {PAIRED_TEST}.",
-        f"A head matters if NLL rises by over {MATTERS:.0%} and {STANDARD_ERRORS} standard errors.",
+        f"A head matters if NLL rises by over {MATTERS} and {STANDARD_ERRORS} standard errors.",
     ]
 
 

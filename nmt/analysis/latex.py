@@ -46,7 +46,7 @@ def _character(character: str) -> str:
         return COMMANDS[character]
     if NATIVE.match(character):
         return character
-    letter, *marks = unicodedata.normalize("NFD", character)
+    letter, *marks = list(unicodedata.normalize("NFD", character))
     if letter.isascii() and letter.isalpha() and all(mark in ACCENTS for mark in marks):
         for mark in marks:
             letter = f"\\{ACCENTS[mark]}{{{letter}}}"

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
+from typing import Any
 
 import matplotlib
 import seaborn
@@ -19,7 +20,7 @@ AXIS_TITLES = {
     "cross": ("Target piece being written", "Source piece looked at"),
 }
 # Dollar signs are text, and a PDF holds real fonts.
-STYLE = {"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42, "font.size": 9}
+STYLE: Any = {"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42, "font.size": 9}
 
 
 def plot_grid(attention: AttentionMap, kind: str, paths: Iterable[Path], title: bool = True) -> None:
@@ -52,7 +53,7 @@ def _grid(attention: AttentionMap, kind: str) -> Figure:
             axes.set_xticks(*((range(columns), keys) if layer == layers - 1 else ([], [])), rotation=90)
             axes.tick_params(length=0, labelsize=size)
     seaborn.despine(figure, left=True, bottom=True)
-    figure.colorbar(mesh, ax=grid, aspect=15 * layers, pad=0.01, label="Weight").outline.set_visible(False)  # type: ignore[operator]
+    figure.colorbar(mesh, ax=grid, aspect=15 * layers, pad=0.01, label="Weight").outline.set_visible(False)
     figure.supylabel(AXIS_TITLES[kind][0], fontsize=9)
     figure.supxlabel(AXIS_TITLES[kind][1], fontsize=9)
     return figure

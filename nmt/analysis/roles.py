@@ -91,8 +91,11 @@ def _figures(kind: str, weights: np.ndarray, keys: Pieces) -> dict[str, np.ndarr
     if kind == "cross":
         masks["diagonal"] = distance <= 1.5
     else:
+        own_word = keys.word[key] == keys.word[query]
+        masks["rare"] &= ~own_word
+        masks["punctuation"] &= ~own_word
         masks |= {"previous": key == query - 1, "next": key == query + 1, "itself": key == query}
-        masks["same_word"] = (keys.word[key] == keys.word[query]) & (key != query)
+        masks["same_word"] = own_word & (key != query)
 
     figures = {
         "entropy": -(weights * np.log2(np.maximum(weights, 1e-12))).sum(-1),

@@ -54,7 +54,7 @@ def _compare(value: float, other: float, more: str, alike: str, less: str) -> st
 def head_roles(analysis: Json | None) -> Answer:
     title = "What characterises each head"
     if not analysis:
-        return not_run(title, "`nmt heads` runs it.")
+        return not_run(title, "It needs an analysis of this model (nmt heads).")
     heads = analysis["heads"]
     roles = [_roles(KINDS[kind], own) for kind in KINDS if (own := [head for head in heads if head["kind"] == kind])]
     named = sum(head["role"] not in (None, BROAD) for head in heads)

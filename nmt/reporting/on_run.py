@@ -9,7 +9,7 @@ from nmt.reporting.answer import Answer, counted, listing, not_run
 from nmt.reporting.evidence import PRIVATE_TRANSLATIONS, Evidence, Json
 
 CURVE = "learning_curve.pdf"
-FLAT = 0.01  # a change in NLL under this share is no trend
+FLAT = 0.01  # a smaller change in NLL, which is 1% of perplexity, is no trend
 
 SHAPE = {
     "transformer": "d_model d_k d_ff encoder_layers decoder_layers encoder_heads decoder_heads cross_heads "
@@ -75,14 +75,14 @@ def public_test(evidence: Evidence) -> Answer:
         f"sacreBLEU: {scores['signature']}. Bleu_1 to Bleu_4 are nlg-eval's cumulative scores, from 0 to 1, computed "
         "by its definition: words are split at spaces only, so punctuation stays attached, and nothing is smoothed."
     )
-    return _test_scores(title, evidence.results["public_test"], evidence.config["decoding"]["beam"], note)
+    return _test_scores(title, evidence, "public_test", note)
 
 
 def private_test(evidence: Evidence) -> Answer:
     title = "BLEU on the private test set"
     if "private_test" in evidence.results:
         note = f"The references of this set were given. Its translations are in {PRIVATE_TRANSLATIONS}."
-        return _test_scores(title, evidence.results["private_test"], evidence.config["decoding"]["beam"], note)
+        return _test_scores(title, evidence, "private_test", note)
     if evidence.private_lines is None:
         return not_run(title, "The run translated no private test set.")
     lines = counted(evidence.private_lines, "line")
@@ -90,8 +90,9 @@ def private_test(evidence: Evidence) -> Answer:
     return Answer(title, f"References hidden; {lines} translated.", [text])
 
 
-def _test_scores(title: str, scores: Json, chosen_beam: int, note: str) -> Answer:
-    greedy, best = scores["greedy"], scores["beam"]
+def _test_scores(title: str, evidence: Evidence, split: str, note: str) -> Answer:
+    greedy, best = (evidence.results[split][search] for search in ("greedy", "beam"))
+    chosen_beam = evidence.config["decoding"]["beam"]
     searches = {"Greedy": greedy, f"Beam {best['beam']}": best}
     rows = [
         [name, f"{each['bleu']:.2f}", f"{each['chrf']:.2f}", *(f"{each[f'bleu_{n}']:.4f}" for n in range(1, 5))]
@@ -101,6 +102,8 @@ def _test_scores(title: str, scores: Json, chosen_beam: int, note: str) -> Answe
     text = f"On {counted(best['lines'], 'sentence')}, sacreBLEU is {greedy['bleu']:.2f} with greedy search and "
     text += f"{best['bleu']:.2f} with a beam of {best['beam']}. "
     text += f"Validation chose {'that beam' if chosen_beam > 1 else 'greedy search'} for the translations."
+    if seen := evidence.config["data"]["overlap"][split]:
+        text += f" Training also held {seen:,} of these sentences, which flatters the scores."
     brief = listing(f"{each['bleu']:.2f} ({name.lower()})" for name, each in searches.items())
     return Answer(title, f"sacreBLEU {brief}.", [text], Table(header, [rows], "lrrrrrr"), note=note)
 
@@ -112,12 +115,12 @@ def curve(evidence: Evidence) -> Answer:
     text = f"Validation NLL is {first['valid_nll']:.3f} at step {first['step']:,} and {reached}."
     rise, gap = last["valid_nll"] - lowest["valid_nll"], last["valid_nll"] - last["train_nll"]
     late = points[int(0.8 * (len(points) - 1))]
-    if rise > FLAT * lowest["valid_nll"]:
+    if rise > FLAT:
         overfits = " while training NLL goes on falling: the model overfits" * (last["train_nll"] < lowest["train_nll"])
         text += f" It then rises to {last['valid_nll']:.3f}{overfits}."
     elif late is not last:
         change = last["valid_nll"] - late["valid_nll"]
-        trend = "It is still falling at the end" if -change > FLAT * late["valid_nll"] else "It is flat at the end"
+        trend = "It is still falling at the end" if -change > FLAT else "It is flat at the end"
         text += f" {trend} ({signed(change, 3)} since step {late['step']:,})."
     text += f" Training NLL ends at {last['train_nll']:.3f}, {abs(gap):.3f} {'below' if gap > 0 else 'above'} it."
     note = "NLL is in nats a target piece, without label smoothing. Training NLL is measured with dropout on."

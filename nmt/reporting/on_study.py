@@ -1,9 +1,10 @@
 """What the report says of a study. Variants are recognised by what they change, never by their names."""
 
+from collections import Counter
 from collections.abc import Callable
 
 from nmt.analysis.study.noise import SeedNoise
-from nmt.analysis.study.summary import EXTRAPOLATED, Row, legend, millions, seconds, table
+from nmt.analysis.study.summary import EXTRAPOLATED, Row, millions, seconds, table
 from nmt.analysis.tables import Table, signed
 from nmt.reporting.answer import Answer, counted, listing, not_run
 from nmt.reporting.evidence import Json
@@ -11,7 +12,13 @@ from nmt.reporting.on_run import setting_text, shown_settings
 
 BLOCKS = {"encoder_layers", "encoder_heads", "decoder_layers", "decoder_heads", "cross_heads"}
 SAME_SPEED = 0.1  # timings that differ by less than this share are not told apart
-REMEDY = "`nmt study` runs it."
+VERDICTS = {
+    "better": "better beyond noise",
+    "worse": "worse beyond noise",
+    "noise": "within noise",
+    "unclear": "unclear without more seeds",
+}
+REMEDY = "It needs a study on this run's data (nmt study)."
 
 
 def setup(study: Json, run_settings: Json) -> list[str]:
@@ -26,7 +33,7 @@ def setup(study: Json, run_settings: Json) -> list[str]:
         f"{counted(study['steps'], 'step')} each ({'; '.join(study['hardware'])}) and decodes greedily. "
         f"Its base {relation}."
     )
-    return [" ".join([about, *legend(study)])]
+    return [about]
 
 
 def best(study: Json | None) -> list[str]:
@@ -45,18 +52,10 @@ def hyperparameters(study: Json | None) -> Answer:
     rows = _select(study, lambda row: not (_changes_blocks(row) or _ties(row) or _other_architecture(row)))
     if not study or not (compared := _compared(rows)):
         return not_run(title, REMEDY)
-    phrases = {
-        "better": "Better than the base",
-        "worse": "Worse than the base",
-        "noise": "Within noise of the base",
-        "unclear": "Unclear without more seeds",
-    }
-    ranked = sorted(compared, key=lambda row: -row["difference"])
-    groups = {verdict: [row for row in ranked if row["verdict"] == verdict] for verdict in phrases}
-    text = [f"{phrases[verdict]}: {listing(map(_with_change, group))}." for verdict, group in groups.items() if group]
-    brief = ", ".join(f"{len(group)} {verdict}" for verdict, group in groups.items() if group)
+    text, tally = _by_verdict(compared), Counter(row["verdict"] for row in compared)
+    brief = ", ".join(f"{tally[verdict]} {verdict}" for verdict in VERDICTS if tally[verdict])
     brief = f"{counted(len(compared), 'variant')}: {brief.replace('noise', 'within noise')}."
-    return Answer(title, brief, [" ".join(text + _missing(rows))], _with_base(study, rows))
+    return Answer(title, brief, [" ".join(text + _missing(rows))], table(study, [study["variants"][0], *rows]))
 
 
 def eight_heads(study: Json | None) -> Answer:
@@ -71,7 +70,7 @@ def eight_heads(study: Json | None) -> Answer:
         f"encoder and {base['decoder_layers']} × {base['decoder_heads']} in the decoder."
     )
     text = [shape, *_against_base(study, main)]
-    text += [f"{_quoted(row)}: {_outcome(row)}." for row in _compared(rows) if row is not main]
+    text += _by_verdict([row for row in _compared(rows) if row is not main])
     text += _against_control(study, main, _compared(rows))
     return Answer(title, _brief(main), [" ".join(text + _missing(rows))], _with_base(study, rows))
 
@@ -133,7 +132,7 @@ def _compared(rows: list[Row]) -> list[Row]:
 
 
 def _with_base(study: Json, rows: list[Row]) -> Table:
-    return table(study, [study["variants"][0], *rows])
+    return table(study, [row | {"topic": ""} for row in [study["variants"][0], *rows]])
 
 
 def _missing(rows: list[Row]) -> list[str]:
@@ -149,14 +148,14 @@ def _with_change(row: Row) -> str:
     return f"{_quoted(row)} ({signed(row['difference'], 1)})"
 
 
+def _by_verdict(rows: list[Row]) -> list[str]:
+    ranked = sorted(rows, key=lambda row: -row["difference"])
+    groups = {phrase: [row for row in ranked if row["verdict"] == verdict] for verdict, phrase in VERDICTS.items()}
+    return [f"{phrase.capitalize()}: {listing(map(_with_change, group))}." for phrase, group in groups.items() if group]
+
+
 def _outcome(row: Row) -> str:
-    verdicts = {
-        "better": "a gain beyond noise",
-        "worse": "a loss beyond noise",
-        "noise": "within noise",
-        "unclear": "unclear without more seeds",
-    }
-    return f"{signed(row['difference'], 1)} BLEU, {verdicts[row['verdict']]} ({counted(len(row['runs']), 'seed')})"
+    return f"{signed(row['difference'], 1)} BLEU, {VERDICTS[row['verdict']]} ({counted(len(row['runs']), 'seed')})"
 
 
 def _brief(row: Row) -> str:
@@ -185,4 +184,4 @@ def _against_control(study: Json, main: Row, rows: list[Row]) -> list[str]:
     gain = main["mean"]["bleu"] - control["mean"]["bleu"]
     margin = SeedNoise(**study["seed_noise"]).margin(len(main["runs"]), len(control["runs"]))
     size = "more than" if abs(gain) > margin else "within"
-    return [f"So at equal depth the extra heads are worth {signed(gain, 1)} BLEU, {size} the noise of seeds."]
+    return [f"At equal depth the extra heads are worth {signed(gain, 1)} BLEU, {size} the noise of seeds."]

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from nmt.analysis.attention import AttentionMap, translate_with_maps
 from nmt.analysis.plots import plot_grid
+from nmt.analysis.study.summary import legend
 from nmt.errors import UserError
 from nmt.folder import METRICS
 from nmt.reporting import on_attention, on_run, on_study
@@ -36,6 +37,7 @@ def write_report(
         "author": author,
         "roll_number": roll_number,
         "setup": [on_run.setup(evidence), *study],
+        "legend": " ".join(legend(evidence.study)) if evidence.study and study else "",
         "answers": (items := answers(evidence, attention)),
         "credit": evidence.config["data"]["credit"] or "",
         **{name: getattr(evidence, name) for name in ("config", "results", "study", "heads")},
@@ -92,13 +94,12 @@ def _refuse_to_overwrite(out: Path) -> None:
 
 
 def _example_map(evidence: Evidence, example: str | None) -> AttentionMap:
-    """By default our own sentence if the source is English, and otherwise a validation sentence about as long."""
+    """By default our own sentence, or a validation sentence about as long for a model that cannot take that whole."""
     from nmt.translation.translator import Translator
 
-    language = evidence.config["source"]
-    if not example and language not in ("en", "eng"):
-        valid = evidence.folder / "data" / f"valid.{language}"
-        if not valid.exists():
-            raise UserError(f"{evidence.folder}: its data is not with it. Give a sentence to plot with --text.")
-        example = min(read_lines(valid), key=lambda line: abs(len(line) - len(EXAMPLE)))
-    return translate_with_maps(Translator.load(evidence.folder), [example or EXAMPLE])[0]
+    translator, language = Translator.load(evidence.folder), evidence.config["source"]
+    if example or (language in ("en", "eng") and len(translator.trace([EXAMPLE])[0].segments) == 1):
+        return translate_with_maps(translator, [example or EXAMPLE])[0]
+    if not (valid := evidence.folder / "data" / f"valid.{language}").exists():
+        raise UserError(f"{evidence.folder}: its data is not with it. Give a sentence to plot with --text.")
+    return translate_with_maps(translator, [min(read_lines(valid), key=lambda line: abs(len(line) - len(EXAMPLE)))])[0]

@@ -113,7 +113,7 @@ def test_minutes_give_every_run_the_same_steps_and_are_kept_to(run_study, monkey
     monkeypatch.setattr(runner, "time", types.SimpleNamespace(monotonic=lambda: subject.clock))
     summary = run_study(subject, minutes=1)
     assert 50 < subject.clock <= 60
-    assert [(each["steps"], each["warmup_steps"]) for _, each in subject.trained[1:]] == [(67, 14)] * 6
+    assert [(each["steps"], each["warmup_steps"]) for _, each in subject.trained[2:]] == [(64, 13)] * 6
     assert "Extrapolated" in markdown(summary)
 
 

@@ -20,7 +20,7 @@ SPANS = ("steps", "warmup_steps", "validate_every")
 class Variant:
     name: str
     label: str
-    topic: str  # the first setting that it changes; a table keeps the variants of one topic together
+    topic: str  # the first setting that it changes; a table leaves some space where the topic changes
     seeds: list[int]
     settings: dict[str, Any]  # the base's, with its own on top
 

@@ -19,7 +19,8 @@ log = logging.getLogger(__name__)
 
 PLAN = "plan.json"
 FEWEST_STEPS = 10
-PROBE_SHARE, LONGEST_PROBE = 0.02, 0.5  # the timed trial gets this share of --minutes, and at most half a minute
+TRIAL_SHARE, LONGEST_TRIAL = 0.01, 0.5  # a timed trial trains for this share of --minutes, and at most half a minute
+CHEAP_TRIAL = 0.1  # of --minutes
 TRAINING_SHARE = 0.93  # of --minutes; the rest is for slower variants and the significance tests
 
 
@@ -106,13 +107,9 @@ class Study:
     def _fit_steps(self, minutes: float, deadline: float) -> int:
         """Time a short run of the base, and share out the time that is left as equal steps for all."""
         log.info("Timing a short run, to fit the steps to %g minutes.", minutes)
-        budget = {"steps": None, "minutes": min(PROBE_SHARE * minutes, LONGEST_PROBE)}
-        folder, began = self.folder / "trial", time.monotonic()
-        shutil.rmtree(folder, ignore_errors=True)
-        trial = self.subject.train(self.design.base.settings | budget, self.folder, folder)
-        shutil.rmtree(folder)
-        a_step = trial["seconds_per_epoch"] * trial["epochs"] / trial["steps"]
-        overhead = time.monotonic() - began - a_step * trial["steps"]  # building, validating and saving
+        a_step, overhead = self._time_trial(minutes)
+        if overhead < CHEAP_TRIAL * 60 * minutes:  # the first also paid for imports and for warming the device up
+            a_step, overhead = self._time_trial(minutes)
         count = len(self._in_order())
         a_run = (deadline - time.monotonic() - (1 - TRAINING_SHARE) * 60 * minutes) / count
         steps = max(FEWEST_STEPS, int((a_run - overhead) / a_step))
@@ -121,6 +118,16 @@ class Study:
             needed = duration(count * (overhead + written * a_step))
             log.warning("Short runs favour whatever learns fastest. The file's %d steps need %s.", written, needed)
         return steps
+
+    def _time_trial(self, minutes: float) -> tuple[float, float]:
+        """The seconds of one step, and of all the rest of a run: building, validating and saving."""
+        budget = {"steps": None, "minutes": min(TRIAL_SHARE * minutes, LONGEST_TRIAL)}
+        folder, began = self.folder / "trial", time.monotonic()
+        shutil.rmtree(folder, ignore_errors=True)
+        trial = self.subject.train(self.design.base.settings | budget, self.folder, folder)
+        shutil.rmtree(folder)
+        stepping = trial["seconds_per_epoch"] * trial["epochs"]
+        return stepping / trial["steps"], time.monotonic() - began - stepping
 
     def _train(self, run: Run, keep_weights: bool) -> None:
         folder, record = self.folder / "runs" / run.name, self._record(run)

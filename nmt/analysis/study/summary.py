@@ -1,6 +1,7 @@
 """From finished runs to study.json, study.md and study.tex: means, spreads and a verdict on each variant."""
 
 from dataclasses import asdict, dataclass
+from itertools import groupby
 from pathlib import Path
 from statistics import fmean, median, stdev
 from typing import Any
@@ -88,16 +89,13 @@ def table(summary: dict[str, Any], rows: list[Row]) -> Table:
     measures = [Measure(**measure) for measure in summary["measures"]]
     header = ["Variant", "Seeds", *(measure.title for measure in reversed(measures)), "Change", "p", "Verdict"]
     header += ["Parameters", "s/epoch"]
-    topics: dict[str, list[list[str]]] = {}
-    for row in rows:
-        cells = _cells(row, measures)
-        topics.setdefault(row["topic"], []).append(cells + [""] * (len(header) - len(cells)))
-    return Table(header, list(topics.values()), "l" + "r" * (len(measures) + 3) + "lrr")
+    groups = [[_cells(row, measures) for row in group] for _, group in groupby(rows, lambda row: row["topic"])]
+    return Table(header, groups, "l" + "r" * (len(measures) + 3) + "lrr")
 
 
 def _cells(row: Row, measures: list[Measure]) -> list[str]:
     if not row["runs"]:
-        return [row["label"], "0", *[""] * (len(measures) + 2), "failed" if row["failed_seeds"] else "not run"]
+        return [row["label"], "0", *[""] * (len(measures) + 2), "failed" if row["failed_seeds"] else "not run", "", ""]
 
     def shown(measure: Measure) -> str:
         values = [row[part][measure.key] for part in ("mean", "deviation") if row[part]]
@@ -127,9 +125,8 @@ def seconds(value: float) -> str:
 def legend(summary: dict[str, Any]) -> list[str]:
     """How to read the table."""
     first, noise = Measure(**summary["measures"][0]), summary["seed_noise"]
-    notes = [
-        f"Means on the validation set, ± one standard deviation over seeds. Change: {first.title} minus the base's."
-    ]
+    notes = ["Figures are means on the validation set, ± one standard deviation over seeds."]
+    notes.append(f"Change: {first.title} minus the base's.")
     if summary["paired_test"]:
         notes.append(f"p: {summary['paired_test']}, on the first seed of each.")
     else:
