@@ -17,7 +17,9 @@ from nmt.analysis.tables import Table, markdown_text, signed
 from nmt.errors import UserError
 from nmt.folder import WEIGHTS, write_json
 from nmt.progress import bar
+from nmt.translation.data.corpus import ParallelFiles, Part
 from nmt.translation.data.folders import arrange, discover
+from nmt.translation.data.survey import clean_target
 from nmt.translation.guards.training import clean_source
 
 if TYPE_CHECKING:
@@ -62,8 +64,6 @@ def analyse_heads(model: Path, data: Path | None, out: Path, sentences: int, enc
 
 
 def _read_pairs(model: Path, data: Path | None, config: dict[str, Any], encoding: str) -> tuple[str, list[Any]]:
-    from nmt.translation.data.corpus import ParallelFiles, Part
-
     languages = config["source"], config["target"]
     parts: dict[str, Part]
     if data:
@@ -76,8 +76,7 @@ def _read_pairs(model: Path, data: Path | None, config: dict[str, Any], encoding
         if split in parts:
             parts[split].check(encoding)
             pairs = [
-                (source, " ".join(target.split()))
-                for _, source, target in islice(parts[split].rows(encoding), MOST_PAIRS)
+                (source, clean_target(target)) for _, source, target in islice(parts[split].rows(encoding), MOST_PAIRS)
             ]
             return name, pairs
     raise UserError(f"{data}: no pairs here. Add valid.{languages[0]} and valid.{languages[1]}.")

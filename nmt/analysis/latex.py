@@ -38,6 +38,7 @@ NATIVE = re.compile("(?![ĦħĸĿŀŉŦŧſ])[ -~¡-ſ\u2013\u2014\u2018-\u201a\
 def escape(text: object) -> str:
     """A character that pdflatex has no glyph for is shown by its code point, with a warning."""
     words = re.sub(r"\s+", " ", unicodedata.normalize("NFC", str(text)))
+    words = re.sub(r"(?<=[^\W\d_])'(?=[^\W\d_])", "’", words)  # an apostrophe, where a straight one would look wrong
     return re.sub(r"([-,])(?=\1)", r"\1{}", "".join(map(_character, words)))  # "--" and ",," are ligatures
 
 

@@ -43,7 +43,7 @@ def best(study: Json | None) -> list[str]:
         return ["No study compared them with other settings."]
     if better := sorted((row for row in rows if row["verdict"] == "better"), key=lambda row: -row["difference"]):
         gains = listing(map(_with_change, better))
-        return [f"In the study, {gains} beat the base by more than noise, each changed on its own."]
+        return [f"In the study, {gains} beat the base by more than noise; changes were not combined."]
     return [f"In the study, none of {counted(len(rows), 'variant')} was shown to beat the base."]
 
 

@@ -57,7 +57,7 @@ class Pretend:
         run.mkdir(exist_ok=True)
         (run / "model.safetensors").touch()
         self.trained.append((run.name, settings))
-        steps = settings["steps"] or int(600 * settings["minutes"])
+        steps = settings["steps"] or 1 + int(600 * settings["minutes"])
         self.clock += 2 + steps / 10
         return {
             "score": self.resolve(settings)["width"] + settings.get("seed", 0) / 10,
