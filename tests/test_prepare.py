@@ -195,6 +195,12 @@ def test_a_corpus_with_nothing_to_train_on_is_refused(data, out, pairs, settings
         prepared(write_split(data, pairs), out, **settings)
 
 
+def test_a_held_out_file_without_text_is_refused(data, out):
+    write_split(write_split(data, PAIRS), [("A dog.", "")], "valid")
+    with pytest.raises(UserError, match=r"valid\.de: there is no text"):
+        prepared(data, out)
+
+
 def test_the_corpus_folder_is_never_written_to(data):
     with pytest.raises(UserError, match="holds the corpus itself"):
         prepared(write_split(data, PAIRS), data)

@@ -61,6 +61,11 @@ def test_a_table_prepares_to_the_same_bytes_as_two_files(tmp_path):
         assert (from_table.folder / name).read_bytes() == (from_files.folder / name).read_bytes()
 
 
+def test_quotes_that_no_spreadsheet_would_have_written_are_text(tmp_path):
+    (tmp_path / "train.tsv").write_text(joined([PAIRS[3], *PAIRS[5:]]), encoding="utf-16-le")
+    assert pairs_of(find(tmp_path), encoding="utf-16le") == [PAIRS[3], *PAIRS[5:]]
+
+
 def test_the_header_gives_the_languages(tmp_path):
     (tmp_path / "train.csv").write_text("French,English\nun chien,a dog\n")
     forwards, backwards = find(tmp_path), find(tmp_path, source="fr")

@@ -70,5 +70,8 @@ class Corpus:
                     digest.update(split.encode() + hashlib.file_digest(file, "sha256").digest())
         return digest.hexdigest()
 
+    def has_targets(self, split: str) -> bool:
+        return all(part.has_targets for part in self.splits.get(split, ()))
+
     def files(self, split: str) -> list[Path]:
         return [path for part in self.splits.get(split, ()) for path in part.files]

@@ -121,8 +121,9 @@ def _build(corpus: Corpus, settings: DataSettings, folder: Path, subwords: Vocab
 
 def _read(corpus: Corpus, split: str, encoding: str) -> list[Pair]:
     pairs = [(source, target) for part in corpus.splits[split] for _, source, target in part.rows(encoding)]
-    if not any(source.strip() for source, _ in pairs):
-        raise UserError(f"{corpus.files(split)[0]}: there is no text in it. Fill it, or remove the {split} files.")
+    for side in (0, 1) if corpus.has_targets(split) else (0,):
+        if not any(_clean(pair)[side] for pair in pairs):
+            raise UserError(f"{corpus.files(split)[-side]}: there is no text in it. Fill it, or remove the file.")
     return pairs
 
 
@@ -190,7 +191,7 @@ def _chunks(survey: Survey, rows: np.ndarray) -> Iterator[tuple[np.ndarray, list
 
 def _save_text(corpus: Corpus, split: str, pairs: list[Pair], folder: Path) -> dict[str, str]:
     names = {"source": f"{split}.{corpus.source}"}
-    if all(part.has_targets for part in corpus.splits.get(split, ())):
+    if corpus.has_targets(split):
         names["target"] = f"{split}.{corpus.target}"
     for side, name in enumerate(names.values()):
         write_lines(folder / name, (pair[side] for pair in pairs))

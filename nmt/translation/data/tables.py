@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 _SAMPLE = 2000  # lines from which the separator and the columns are told
 _TITLE_ROWS = 10  # a header is looked for this far down
 _SEPARATORS = {"\t": "tabs", ";": "semicolons", ",": "commas", "|": "bars"}
+_QUOTED = re.compile(r'"((?:[^"]|"")*+)"')
 _ATTRIBUTION = "CC-BY "  # begins Tatoeba's third column
 
 _HEADINGS = {
@@ -71,9 +72,7 @@ class Table:
     def check(self, encoding: str) -> None:
         if not _header(_sample(self.path, encoding)[2], self.source, self.target):
             _, source, _ = next(self.rows(encoding, strict=False))
-            log.info(
-                f"{self.path} has no header, so its first column, with {source[:40]!r}, is taken as {self.source}."
-            )
+            log.info(f"{self.path} has no header. Its first column, with {source[:40]!r}, is taken as {self.source}.")
 
     def rows(self, encoding: str, *, strict: bool = True) -> Iterator[Row]:
         layout = self._layout(encoding)
@@ -93,9 +92,8 @@ class Table:
         separator, quoted, sample = _sample(self.path, encoding)
         if header := _header(sample, self.source, self.target):
             line, meanings = header
-            sides = [
-                code if code in meanings else role for code, role in ((self.source, "source"), (self.target, "target"))
-            ]
+            roles = {"source": self.source, "target": self.target}
+            sides = [language if language in meanings else role for role, language in roles.items()]
             if any(meanings.count(side) != 1 for side in sides):
                 raise UserError(
                     f"{self.path}:{line}: the header names {', '.join(filter(None, meanings))}. "
@@ -116,8 +114,10 @@ class Table:
 
 def table_direction(path: Path, source: str | None, target: str | None) -> tuple[str, str]:
     """The languages that the header names, where they were not given. English to German if nothing says."""
-    # Only headings matter here, and nearly all are the same in any encoding that extends ASCII.
-    header = _header(_sample(path, "utf-8")[2], source, target)
+    try:  # only headings matter here, and nearly all are the same in any encoding that extends ASCII
+        header = _header(_sample(path, "utf-8")[2], source, target)
+    except UserError:  # said again when the table is read, if it is still so in the user's encoding
+        header = None
     named = [meaning for meaning in (header[1] if header else []) if meaning not in (None, "source", "target")]
     candidates = sorted(filter(None, named), key=lambda language: language != "en") if len(named) == 2 else ["en", "de"]
     source = source or next(language for language in candidates if language != target)
@@ -156,18 +156,24 @@ def _looks_quoted(lines: Iterable[str], separator: str) -> bool:
     """Whether double quotes wrap cells, as spreadsheets write them, or are just text, as in most TSV corpora."""
     if separator == ",":
         return True
-    cell = f'(?: *"(?:[^"]|"")*+"|[^"{separator}]*+)'
+    cell = f'(?: *{_QUOTED.pattern}|[^"{separator}]*+)'
     well_formed = re.compile(f"{cell}(?:[{separator}]{cell})*+")
-    votes: Counter[bool] = Counter()
+    kinds: Counter[str] = Counter()
     most = 1  # separators in a line so far
     for line in lines:
         quotes, separators = line.count('"'), line.count(separator)
         most = max(most, separators)
-        if quotes and quotes % 2 == 0:
-            votes[bool(well_formed.fullmatch(line))] += 1
-        elif quotes and separators < most:  # half of a row whose cell spans lines
-            votes[True] += 1
-    return votes[True] > votes[False]
+        if not quotes:
+            kinds["plain"] += bool(line.strip(separator))
+        elif quotes % 2:  # text, unless it is half of a row whose cell spans lines
+            kinds["needed" if separators < most else "plain"] += 1
+        elif not well_formed.fullmatch(line):
+            kinds["text"] += 1
+        else:
+            kinds["needed" if {'"', ",", separator} & set("".join(_QUOTED.findall(line))) else "needless"] += 1
+    # Needless quotes around a cell are text, unless the program that wrote the table quotes every cell.
+    everything_quoted = kinds["needed"] + kinds["needless"] > kinds["plain"] + kinds["text"]
+    return everything_quoted or kinds["needed"] > kinds["text"] + kinds["needless"]
 
 
 def _records(path: Path, lines: Iterable[str], separator: str, quoted: bool, strict: bool = True) -> Iterator[Record]:
