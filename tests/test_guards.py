@@ -337,3 +337,16 @@ def test_teaching_puts_each_placeholder_once_on_both_sides(pair):
 def test_teaching_replaces_a_shared_number_first():
     lessons = {teach("Paris has 1,500.", "1.500 hat Paris.", number) for number in range(0, 100, 4)}
     assert {("Paris has ⚀.", "⚀ hat Paris."), ("⚀ has ⚁.", "⚁ hat ⚀.")} <= lessons
+
+
+def test_a_hopeless_model_is_given_up_on_soon(translate):
+    assert translate("A man sees a very big house on the hill.", reply=lambda _: "...") == (
+        "A man sees a very big house on the hill."
+    )
+    assert len(translate.read) == 4  # the whole twice, and each half once
+
+
+def test_without_retries_the_first_result_stands():
+    engine = ScriptedEngine(lambda _: "⚀ und ⚂ nichts", "raw", 250)
+    assert Translator(engine, retry=False).translate(["I see 10 of 25."]) == ["10 und nichts"]
+    assert len(engine.read) == 1

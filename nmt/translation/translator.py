@@ -17,6 +17,7 @@ from nmt.translation.guards.splitting import sentences
 from nmt.translation.guards.training import Conventions, clean_source
 
 if TYPE_CHECKING:
+    from nmt.decoding.search import Hypothesis
     from nmt.translation.engine import Engine
 
 LINES_AT_ONCE = 10_000  # enough to fill batches of equal length, few enough to keep memory flat
@@ -51,13 +52,21 @@ class _Search(NamedTuple):
     beam: int
     batch_size: int | None
     n_best: int
+    after_cut: bool = False  # parts get no wider beam, or a bad model would take many times as long as a good one
+
+
+class _Attempt(NamedTuple):
+    verdict: Verdict
+    choices: list[Translation]  # none if the verdict is WRONG
 
 
 class Translator:
-    def __init__(self, engine: "Engine") -> None:
+    def __init__(self, engine: "Engine", retry: bool = True) -> None:
+        """Without `retry` the first result stands, right or wrong: quick, for a model that is still learning."""
         self.engine = engine
+        self._retry = retry
         self._conventions = Conventions(**engine.config["data"]["conventions"])
-        self._planner = Planner(self._conventions, engine.source, engine.target)
+        self._planner = Planner(self._conventions, engine.source, engine.target, engine.settings.max_pieces)
 
     @classmethod
     def load(cls, folder: Path | str | None = None, exact: bool = False, threads: int | None = None) -> Self:
@@ -126,66 +135,55 @@ class Translator:
         return results
 
     def _passages(self, passages: list[Passage], search: _Search) -> list[Choices]:
-        """Most passages come out right at once. The rest get a wider search, and failing that are cut smaller."""
-        if not passages:
-            return []
-        results = self._attempt(passages, search, Verdict.SOUND)
-        if failed := [row for row, choices in enumerate(results) if not choices]:
-            width = max(search.beam, RETRY_BEAM)
-            stricter = [self._planner.stricter(passages[row]) for row in failed]
-            retried = self._attempt(stricter, _Search(width, search.batch_size, width), Verdict.DOUBTFUL)
-            for row, choices in zip(failed, retried, strict=True):
-                results[row] = choices[: search.n_best]
-        if failed := [row for row in failed if not results[row]]:
-            plans = [self._planner.simpler(passages[row]) for row in failed]
-            for row, choices in zip(
-                failed, self._follow([passages[r].text for r in failed], plans, search), strict=True
-            ):
+        """Most passages come out right at once. The rest are searched again, and failing that are cut smaller."""
+        attempts = self._attempt(passages, search)
+        wider = search if search.after_cut else search._replace(beam=max(search.beam, RETRY_BEAM))
+        flawed = [row for row, attempt in enumerate(attempts) if attempt.verdict != Verdict.SOUND]
+        stricter = {row: self._planner.stricter(passages[row]) for row in flawed}
+        retries = {row: passage for row, passage in stricter.items() if (passage, wider) != (passages[row], search)}
+        for row, attempt in zip(retries, self._attempt(list(retries.values()), wider), strict=True):
+            if attempt.verdict < attempts[row].verdict:
+                attempts[row] = attempt
+        results = [attempt.choices for attempt in attempts]
+        if failed := {row: passages[row] for row in flawed if not results[row]}:
+            plans = [self._planner.simpler(passage, search.after_cut) for passage in failed.values()]
+            texts = [passage.text for passage in failed.values()]
+            for row, choices in zip(failed, self._follow(texts, plans, search._replace(after_cut=True)), strict=True):
                 results[row] = choices
         return results
 
-    def _attempt(self, passages: list[Passage], search: _Search, worst: Verdict) -> list[list[Translation]]:
-        """For each passage, the translations that have the best verdict; none if that is worse than `worst`."""
+    def _attempt(self, passages: list[Passage], search: _Search) -> list[_Attempt]:
         sources = self.engine.source.encode([passage.masked for passage in passages])
-        limit = self.engine.settings.max_pieces
-        fitting = [ids for ids in sources if len(ids) <= limit]
-        found = iter(self.engine.search(fitting, search.beam, search.batch_size, search.n_best) if fitting else [])
-        results = []
-        for passage, ids in zip(passages, sources, strict=True):
-            hypotheses = next(found) if len(ids) <= limit else []
-            best = worst
-            choices: list[Translation] = []
-            for hypothesis, text in zip(
-                hypotheses, self.engine.target.decode([h.ids for h in hypotheses]), strict=True
-            ):
-                text = without_loops(passage.masked, one_line(text).strip())
-                verdict = judge(passage.masked, text, self._conventions)
-                if verdict < best:
-                    best, choices = verdict, []
-                if verdict == best:
-                    segment = Segment(ids, hypothesis.ids, hypothesis.score)
-                    choices.append(Translation(self._planner.finish(passage, text), [segment]))
-            results.append(_distinct(choices))
-        return results
+        found = self.engine.search(sources, search.beam, search.batch_size, search.beam) if sources else []
+        return [self._choose(*each, search.n_best) for each in zip(passages, sources, found, strict=True)]
+
+    def _choose(self, passage: Passage, source_ids: list[int], hypotheses: list["Hypothesis"], n: int) -> _Attempt:
+        """The first `n` different translations among those that get the best verdict."""
+        best = Verdict.WRONG
+        choices: dict[str, Translation] = {}  # different pieces can spell the same text
+        for hypothesis in hypotheses:
+            text = without_loops(passage.masked, one_line(self.engine.target.decode([hypothesis.ids])[0]).strip())
+            verdict = judge(passage.masked, text, self._conventions) if self._retry else Verdict.SOUND
+            if verdict < best:
+                best, choices = verdict, {}
+            if verdict == best != Verdict.WRONG and len(choices) < n:
+                text = self._planner.finish(passage, text)
+                choices.setdefault(text, Translation(text, [Segment(source_ids, hypothesis.ids, hypothesis.score)]))
+            if best == Verdict.SOUND and len(choices) == n:
+                break
+        return _Attempt(best, list(choices.values()))
 
 
 def _join(parts: list[Choices], separator: str) -> Choices:
     """The parts one after another. The whole's second best is made of the parts' second best, and so on."""
     if len(parts) == 1:
         return parts[0]
-    joined = []
+    joined: dict[str, Translation] = {}
     for rank in range(max(map(len, parts))):
         chosen = [choices[min(rank, len(choices) - 1)] for choices in parts]
         texts = [chosen[0].text]
         for part in chosen[1:]:
             texts += [" " if _WORDS_TOUCH(texts[-1][-1:] + part.text[:1]) else separator, part.text]
-        joined.append(Translation("".join(texts), [segment for part in chosen for segment in part.segments]))
-    return _distinct(joined)
-
-
-def _distinct(choices: list[Translation]) -> list[Translation]:
-    """Different pieces can spell the same text."""
-    first: dict[str, Translation] = {}
-    for choice in choices:
-        first.setdefault(choice.text, choice)
-    return list(first.values())
+        text = "".join(texts)
+        joined.setdefault(text, Translation(text, [segment for part in chosen for segment in part.segments]))
+    return list(joined.values())

@@ -29,12 +29,12 @@ Plan = list[str | Passage]
 
 
 class Planner:
-    def __init__(self, conventions: Conventions, source: Subwords, target: Subwords) -> None:
+    def __init__(self, conventions: Conventions, source: Subwords, target: Subwords, max_pieces: int) -> None:
         @lru_cache(maxsize=50_000)
         def is_known(word: str, subwords: Subwords = source) -> bool:
             return len(subwords.encode([word])[0]) == 1
 
-        self._is_known, self._target = is_known, target
+        self._is_known, self._source, self._target, self._max_pieces = is_known, source, target, max_pieces
         self._spans = Spans(conventions, is_known)
         self._style = Style(conventions, is_known)
         self._longest = max(conventions.longest, LONGEST_WORD)
@@ -46,20 +46,20 @@ class Planner:
         if not (starts and ends) and (inner := _trim(text, starts, ends)) != (0, len(text)):
             return self._around(text, *inner, starts, ends)
         if len(text) > self._longest + _ROOM_FOR_SPANS:
-            return self.halve(text, starts, ends)
+            return self._halve(text, starts, ends)
         spans = self._spans.find(text, lone_digits=False)
         if spans and spans[0].kind == "symbol" and spans[0].start == 0:  # a bullet, say, needs no model to place it
             return self._around(text, spans[0].end, len(text), starts, ends)
         if spans and spans[-1].kind == "symbol" and spans[-1].end == len(text):
             return self._around(text, 0, spans[-1].start, starts, ends)
         if len(spans) > len(SYMBOLS):
-            return self.halve(text, starts, ends)
+            return self._halve(text, starts, ends)
         masked = mask(text, spans) if spans else text
         if spans and not has_letters(masked):
             return [text]
-        if len(masked) > self._longest:
-            return self.halve(text, starts, ends)
-        return [Passage(text, spans, self._style.apply(masked), starts, ends)]
+        if len(masked) > self._longest or self._has_too_many_pieces(masked := self._style.apply(masked)):
+            return self._halve(text, starts, ends)
+        return [Passage(text, spans, masked, starts, ends)]
 
     def stricter(self, passage: Passage) -> Passage:
         """The passage with placeholders for lone digits too, if there are enough."""
@@ -68,18 +68,14 @@ class Planner:
             return passage
         return Passage(passage.text, spans, self._style.apply(mask(passage.text, spans)), passage.starts, passage.ends)
 
-    def halve(self, text: str, starts: bool, ends: bool) -> Plan:
-        cut = clause_boundary(text) or word_boundary(text)
-        if not cut:  # one word, and the source is better than nothing
-            return [text]
-        return self.plan(text[:cut], starts, False) + self.plan(text[cut:], False, ends)
-
-    def simpler(self, passage: Passage) -> Plan:
+    def simpler(self, passage: Passage, after_cut: bool) -> Plan:
         """For a passage that the model gets wrong: its halves, or the words around its spans, which stay in place."""
         text, starts, ends = passage.text, passage.starts, passage.ends
         spans = self._spans.find(text, lone_digits=True)
+        if after_cut and not spans:  # the model has failed twice on plain words: the source is better than nothing
+            return [text]
         if not spans or clause_boundary(text):
-            return self.halve(text, starts, ends)
+            return self._halve(text, starts, ends)
         plan: Plan = []
         done = 0
         for start, end, kind in spans:
@@ -100,6 +96,16 @@ class Planner:
             if first == first.capitalize() and self._is_known(first.lower(), self._target):
                 translation = first.lower() + translation[len(first) :]
         return self._spans.restore(translation, passage.text, passage.spans) if passage.spans else translation
+
+    def _halve(self, text: str, starts: bool, ends: bool) -> Plan:
+        cut = clause_boundary(text) or word_boundary(text)
+        if not cut:
+            return [text]
+        return self.plan(text[:cut], starts, False) + self.plan(text[cut:], False, ends)
+
+    def _has_too_many_pieces(self, masked: str) -> bool:
+        # A piece is at least a byte, so most texts need not be encoded to tell.
+        return len(masked.encode()) >= self._max_pieces and len(self._source.encode([masked])[0]) > self._max_pieces
 
     def _around(self, text: str, start: int, end: int, starts: bool, ends: bool) -> Plan:
         """Copy what is outside text[start:end], spaces included, and plan what is inside."""

@@ -82,6 +82,8 @@ class Spans:
 
         def put(match: re.Match[str]) -> str:
             before, placeholder, after = match.groups()
+            if SYMBOLS.index(placeholder) >= len(spans):  # only in a translation that was not checked
+                return before
             start, end, kind = spans[SYMBOLS.index(placeholder)]
             text, following = source[start:end], translation[match.end(2) : match.end(2) + 2]
             if kind == "symbol":  # and/or: as close to its neighbours as it was
