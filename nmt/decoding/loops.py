@@ -4,33 +4,42 @@ from collections.abc import Sequence
 
 import numpy as np
 
-PERIODS = np.arange(1, 25)  # the lengths of the runs that are watched
+PERIODS = np.arange(1, 25, dtype=np.int32)[:, None]  # the lengths of the runs that are watched
+LAST_STRAW = 2 * PERIODS - 1  # after a b a b a, period 2 has a streak of 3, and b would close the loop
 
 
 class LoopWatch:
     def __init__(self, exempt: np.ndarray) -> None:
         self.watched = ~exempt  # [rows]
-        self.recent = np.full((len(exempt), len(PERIODS)), -1)  # the tokens 1, 2, 3 ... steps ago
+        self.recent = np.full((len(PERIODS), len(exempt)), -1, np.int32)  # the tokens 1, 2, 3 ... steps ago
         self.streaks = np.zeros_like(self.recent)  # for how many steps each token has equalled the one a period before
 
-    def advance(self, rows: np.ndarray, tokens: np.ndarray) -> None:
-        recent = self.recent[rows]
-        self.watched = self.watched[rows]
-        self.streaks = (self.streaks[rows] + 1) * (recent == tokens[:, None])
-        self.recent = np.column_stack([tokens, recent[:, :-1]])
+    def select(self, rows: np.ndarray) -> None:
+        self.watched = self.watched.take(rows)
+        self.recent, self.streaks = self.recent.take(rows, axis=1), self.streaks.take(rows, axis=1)
 
-    def banned(self) -> tuple[np.ndarray, np.ndarray]:
-        """Rows and the tokens that would close a loop. After a b a b a, period 2 has a streak of 3, and b is banned."""
-        rows, periods = np.nonzero((self.streaks >= 2 * PERIODS - 1) & self.watched[:, None])
-        return rows, self.recent[rows, periods]
+    def advance(self, tokens: np.ndarray) -> None:
+        latest = tokens.astype(np.int32)
+        self.streaks += 1
+        self.streaks *= self.recent == latest
+        self.recent = np.concatenate([latest[None], self.recent[:-1]])
+
+    def forbid(self, scores: np.ndarray, pieces: np.ndarray) -> None:
+        """Set to -inf the `scores` [rows, candidates] of those `pieces` that would close a loop."""
+        if np.count_nonzero(closing := self.streaks >= LAST_STRAW):
+            periods, rows = np.nonzero(closing & self.watched)
+            hits, columns = np.nonzero(pieces[rows] == self.recent[periods, rows, None])
+            scores[rows[hits], columns] = -np.inf
 
 
 def has_loop(ids: Sequence[int]) -> bool:
+    """Whether a source has a loop of its own, which its translation may then have too."""
     if len(ids) - len(set(ids)) < 2:
         return False
     return any(
         ids[start : start + 2 * period] == ids[start + period : start + 3 * period]
-        for period in range(1, min(len(ids) // 3, len(PERIODS)) + 1)
-        for start in range(len(ids) - 3 * period + 1)
-        if ids[start] == ids[start + period]
+        for start, piece in enumerate(ids)
+        if ids.count(piece) > 2
+        for period in range(1, min((len(ids) - start) // 3, len(PERIODS)) + 1)
+        if piece == ids[start + period]
     )

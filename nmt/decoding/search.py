@@ -1,18 +1,27 @@
 """Beam search, of which greedy search is the case with one beam."""
 
 from collections.abc import Sequence
+from itertools import count
 from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
-import torch
-from torch import Tensor
 
 from nmt.decoding.loops import LoopWatch
-from nmt.text.subwords import BOS, EOS, PAD, UNK
+from nmt.text.subwords import BOS
+
+SPARE = 2  # candidates beyond the beam, to stand in for those that would close a loop
+
+
+class Candidates(NamedTuple):
+    """All that a search needs of a step's log-probabilities. It may overwrite them."""
+
+    endings: np.ndarray  # [rows], of EOS
+    scores: np.ndarray  # [rows, up to beam + SPARE], of the likeliest ordinary pieces
+    pieces: np.ndarray  # the same shape: which those are
 
 
 class State(Protocol):
-    def select(self, rows: Tensor) -> None:
+    def select(self, rows: np.ndarray) -> None:
         """Go on with these rows, in this order. A sentence's beams stay together, and stay as many."""
 
 
@@ -20,11 +29,11 @@ AnyState = TypeVar("AnyState", bound=State)
 
 
 class Decoder(Protocol[AnyState]):
-    def start(self, source: Tensor, beam: int) -> AnyState:
-        """A state with `beam` rows for each sentence of `source` [sentences, length]."""
+    def start(self, source: np.ndarray, beam: int, steps: int) -> AnyState:
+        """A state with `beam` rows for each sentence of `source` [sentences, length], good for `steps` steps."""
 
-    def step(self, tokens: Tensor, state: AnyState) -> Tensor:
-        """Feed one token to each row. Returns float32 log-probabilities [rows, vocabulary] of the next."""
+    def step(self, tokens: np.ndarray, state: AnyState) -> Candidates:
+        """Feed one token to each row, and say what may come next."""
 
 
 class Hypothesis(NamedTuple):
@@ -32,68 +41,71 @@ class Hypothesis(NamedTuple):
     score: float  # log-probability / length ** length_penalty, EOS counted in both
 
 
-@torch.inference_mode()
 def search(
     decoder: Decoder[AnyState],
-    source: Tensor,
-    max_lengths: Sequence[int],
+    source: np.ndarray,
+    max_lengths: np.ndarray,
     beam: int,
     length_penalty: float = 1.0,
     may_loop: Sequence[bool] | None = None,
 ) -> list[list[Hypothesis]]:
     """For each sentence its hypotheses, best first. A sentence is done once `beam` of them have ended."""
-    state = decoder.start(source, beam)
+    shortest, steps = int(max_lengths.min()), int(max_lengths.max()) + 1
+    state = decoder.start(source, beam, steps)
     finished: list[list[Hypothesis]] = [[] for _ in source]
-    sentences, limits = np.arange(len(source)), np.array(max_lengths)  # of those still being searched
+    missing = np.full(len(source), beam)  # how many more hypotheses each sentence needs
+    sentences = np.arange(len(source))  # those still being searched
     scores = np.full((len(source), beam), -np.inf, np.float32)
     scores[:, 0] = 0  # the beams start out alike, so only one of them counts
-    history = np.full((len(source) * beam, 1), BOS)  # [rows, tokens so far]
-    loops = LoopWatch(np.repeat(np.ones(len(source), bool) if may_loop is None else may_loop, beam))
+    tokens = np.full(len(source) * beam, BOS)
+    history = np.zeros((len(tokens), steps), np.int32)
+    loops = LoopWatch(np.repeat(np.zeros(len(source), bool) if may_loop is None else may_loop, beam))
 
-    while len(sentences):
-        length = history.shape[1]
-        log_probabilities = decoder.step(torch.as_tensor(history[:, -1], device=source.device), state)
-        _restrict(log_probabilities, length, np.repeat(limits[sentences] < length, beam), loops)
-        totals, parents, tokens = _best_candidates(log_probabilities, scores)  # each [sentences, candidates]
+    for length in count(1):
+        candidates = decoder.step(tokens, state)
+        loops.forbid(candidates.scores, candidates.pieces)
+        if length == 1:
+            candidates.endings[:] = -np.inf
+        if at_a_limit := length > shortest:
+            candidates.scores[np.repeat(max_lengths[sentences] < length, beam)] = -np.inf
+        endings = scores + candidates.endings.reshape(-1, beam)
+        scores, rows, tokens = _best_continuations(candidates, scores)
 
-        ends = tokens == EOS
-        for index, rank in zip(*np.nonzero(ends[:, :beam] & np.isfinite(totals[:, :beam])), strict=True):
-            score = float(totals[index, rank]) / length**length_penalty
-            finished[sentences[index]].append(Hypothesis(history[parents[index, rank], 1:].tolist(), score))
-
-        going_on = np.argsort(ends, axis=1, kind="stable")[:, :beam]  # the best that did not end
-        totals[ends] = -np.inf
-        scores, parents, tokens = (np.take_along_axis(a, going_on, axis=1) for a in (totals, parents, tokens))
-        alive = np.isfinite(scores[:, 0]) & np.array([len(finished[sentence]) < beam for sentence in sentences])
-        sentences, scores, rows, tokens = sentences[alive], scores[alive], parents[alive].ravel(), tokens[alive].ravel()
-        if beam > 1 or not alive.all():
-            state.select(torch.as_tensor(rows, device=source.device))
-        history = np.column_stack([history[rows], tokens])
-        loops.advance(rows, tokens)
+        dropping = False
+        if at_a_limit or np.count_nonzero(endings > scores[:, -1:]):
+            ended = _rows_that_end(endings, scores)
+            owners, totals = sentences[ended // beam], endings.ravel()[ended] / length**length_penalty
+            texts = history[ended, : length - 1].tolist()
+            for sentence, ids, score in zip(owners.tolist(), texts, totals.tolist(), strict=True):
+                finished[sentence].append(Hypothesis(ids, score))
+            np.subtract.at(missing, owners, 1)
+            alive = (missing[sentences] > 0) & (scores[:, 0] > -np.inf)
+            if dropping := not alive.all():
+                sentences, scores, alive = sentences[alive], scores[alive], alive.repeat(beam)
+                rows, tokens = rows[alive], tokens[alive]
+                if not len(sentences):
+                    break
+        if beam > 1 or dropping:
+            state.select(rows)
+            loops.select(rows)
+            history = history.take(rows, axis=0)
+        history[:, length - 1] = tokens
+        loops.advance(tokens)
     return [sorted(hypotheses, key=lambda hypothesis: -hypothesis.score) for hypotheses in finished]
 
 
-def _restrict(log_probabilities: Tensor, length: int, must_end: np.ndarray, loops: LoopWatch) -> None:
-    for token in (PAD, UNK, BOS, EOS) if length == 1 else (PAD, UNK, BOS):
-        log_probabilities[:, token] = -torch.inf
-    rows, tokens = loops.banned()
-    if len(rows):
-        log_probabilities[rows, tokens] = -torch.inf
-    if must_end.any():
-        log_probabilities[np.flatnonzero(must_end), EOS + 1 :] = -torch.inf
+def _best_continuations(candidates: Candidates, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """For each sentence, best first: the new scores [sentences, beam], the rows that they continue, their tokens."""
+    (sentences, beam), each = scores.shape, candidates.scores.shape[1]
+    totals = (scores.reshape(-1, 1) + candidates.scores).reshape(sentences, beam * each)
+    best = (-totals).argsort(axis=1, kind="stable")[:, :beam]
+    # With 2 beams of 3 candidates each, candidate 4 of sentence 1 is number 1 * 6 + 4 = 10, and continues row 10 // 3.
+    best = (best + np.arange(0, totals.size, beam * each)[:, None]).ravel()
+    return totals.take(best).reshape(sentences, beam), best // each, candidates.pieces.take(best)
 
 
-def _best_candidates(log_probabilities: Tensor, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """The best continuations of each sentence, best first: their scores, the rows that they continue, their tokens.
-
-    Twice the beam of them, since every beam may end and as many must go on.
-    """
-    sentences, beam = scores.shape
-    top = log_probabilities.topk(min(beam + 1, log_probabilities.size(1)))  # [rows, each]
-    each = top.values.size(1)
-    totals = (scores.reshape(-1, 1) + top.values.cpu().numpy()).reshape(sentences, beam * each)
-    best = np.argsort(-totals, axis=1, kind="stable")[:, : 2 * beam]
-    # With 2 beams of 3 candidates each, candidate 4 of sentence 1 continues row 1 * 2 + 4 // 3 = 3.
-    parents = np.arange(sentences)[:, None] * beam + best // each
-    tokens = top.indices.cpu().numpy().reshape(sentences, beam * each)
-    return np.take_along_axis(totals, best, axis=1), parents, np.take_along_axis(tokens, best, axis=1)
+def _rows_that_end(endings: np.ndarray, continuations: np.ndarray) -> np.ndarray:
+    """A row ends if that is one of the `beam` best things that its sentence can do. Both are [sentences, beam]."""
+    beam = endings.shape[1]
+    bar = np.sort(np.concatenate([endings, continuations], axis=1))[:, beam : beam + 1]
+    return np.flatnonzero((endings >= bar) & (endings > -np.inf))

@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from nmt.decoding.loops import has_loop
-from nmt.decoding.search import Hypothesis, search
+from nmt.decoding.search import Decoder, Hypothesis, search
 from nmt.device import Hardware
 from nmt.layers.attention import Record
 from nmt.text.batching import batches_by_tokens
@@ -17,49 +17,49 @@ from nmt.text.sequences import Sequences
 from nmt.text.subwords import EOS, PAD
 from nmt.translation import stored
 from nmt.translation.pairs import decoder_input
+from nmt.translation.routes import Route, exact_route, fastest_route
 
 Ids = Sequences | Sequence[Sequence[int]]
 
-SEARCH_TOKENS = {"cpu": 4096, "mps": 8192, "cuda": 65536}  # source pieces times beams in one batch
 FORCED_TOKENS = {"cpu": 512, "mps": 2048, "cuda": 8192}  # each has a whole row of logits
 
 
-def max_length(source_length: int) -> int:
-    """The longest translation, from the sentence's own length, so that its batch-mates cannot change it."""
-    return 2 * source_length + 12
+def max_lengths(source_lengths: np.ndarray) -> np.ndarray:
+    """The longest translations, each from its sentence's own length, so that batch-mates cannot change it."""
+    return 2 * source_lengths + 12
 
 
 class Engine:
-    def __init__(self, parts: stored.Stored) -> None:
+    """Only searches take the `route`, which by default is the exact one. All else runs the model as it is."""
+
+    def __init__(self, parts: stored.Stored, route: Route | None = None) -> None:
         self.model, self.source, self.target, self.settings, self.config = parts
         self.device = self.model.output_table.device
+        self.route = route or exact_route(self.model)
 
     @classmethod
     def load(cls, folder: Path | str, exact: bool = False, threads: int | None = None) -> Self:
         if threads:
             torch.set_num_threads(threads)
-        parts = stored.load(Path(folder))
-        parts.model.to(Hardware.choose().device)
-        return cls(parts)
+        parts, hardware = stored.load(Path(folder)), Hardware.choose()
+        parts.model.to(hardware.device)
+        return cls(parts, None if exact else fastest_route(parts, Path(folder), hardware))
 
     def search(
         self, sources: Sequence[list[int]], beam: int, batch_size: int | None = None, n_best: int = 1
     ) -> list[list[Hypothesis]]:
         """For each source its best hypotheses, best first."""
-        found: list[list[Hypothesis]] = [[] for _ in sources]
         sequences = Sequences.from_lists(sources)
-        for batch in batches_by_tokens(sequences.lengths + 1, SEARCH_TOKENS[self.device.type] // beam):
-            for rows in np.array_split(batch, -(-len(batch) // (batch_size or len(batch)))):
-                hypotheses = search(
-                    self.model,  # type: ignore[misc]
-                    self._padded(sequences, rows),
-                    [max_length(len(sources[row])) for row in rows],
-                    beam,
-                    self.config["decoding"]["length_penalty"],
-                    may_loop=[has_loop(sources[row]) for row in rows],
-                )
-                for row, ranked in zip(rows, hypotheses, strict=True):
-                    found[row] = ranked[:n_best]
+        found: list[list[Hypothesis]] = [[] for _ in sources]
+
+        def search_batch(decoder: Decoder, rows: np.ndarray) -> None:
+            source, limits = sequences.padded(rows, EOS), max_lengths(sequences.lengths[rows])
+            may_loop = [has_loop(sources[row]) for row in rows.tolist()]
+            results = search(decoder, source, limits, beam, self.config["decoding"]["length_penalty"], may_loop)
+            for row, ranked in zip(rows.tolist(), results, strict=True):
+                found[row] = ranked[:n_best]
+
+        self.route.run(search_batch, self.route.batches(sequences.lengths + 1, beam, batch_size))
         return found
 
     def evaluate(self, sources: Ids, targets: Ids) -> dict[str, float]:

@@ -1,12 +1,13 @@
 """The Transformer encoder-decoder."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from torch import Tensor, nn
 
 from nmt.layers.attention import Attention, KeysValues, Record, causal_mask, padding_mask
 from nmt.layers.blocks import Block
-from nmt.layers.cache import Cache
+from nmt.layers.cache import Cache, GrowingCache
 from nmt.layers.embedding import sinusoids
 from nmt.text.subwords import PAD
 from nmt.translation.model import TranslationModel
@@ -20,7 +21,7 @@ class TransformerState:
     beam: int
     memories: list[KeysValues]  # for each decoder block; a row a sentence, which its beams share
     memory_mask: Tensor
-    caches: list[Cache]  # for each decoder block; a row a beam
+    caches: list[GrowingCache]  # for each decoder block; a row a beam
     position: int = 0
 
     def select(self, rows: Tensor) -> None:
@@ -61,28 +62,42 @@ class Transformer(TranslationModel):
         memories, memory_mask = self.encode(source, record)
         x = self._positioned(self.target_embedding(target_in))
         mask = causal_mask(x.size(1), x)  # padding comes last, so this hides it too
-        for block, memory in zip(self.decoder, memories, strict=True):
-            x = block(x, mask, memory, memory_mask, record=record)
-        return self.decoder_norm(x)
+        return self.write(x, mask, memories, memory_mask, record=record)
 
     def encode(self, source: Tensor, record: Record | None = None) -> tuple[list[KeysValues], Tensor]:
         """The source as each decoder block reads it, and the mask of its padding."""
         x = self._positioned(self.embed_source(source))
         mask = padding_mask(source == PAD, x.dtype)
+        return self.read(x, mask, record), mask
+
+    def read(self, x: Tensor, mask: Tensor, record: Record | None = None) -> list[KeysValues]:
+        """The encoder's blocks. Every path, exact or fast, runs through this and `write`."""
         for block in self.encoder:
             x = block(x, mask, record=record)
         x = self.encoder_norm(x)
-        return [block.cross_attention.keys_values(x) for block in self.decoder], mask  # type: ignore[union-attr,operator]
+        return [block.cross_attention.keys_values(x) for block in self.decoder]  # type: ignore[union-attr,operator]
+
+    def write(
+        self,
+        x: Tensor,
+        mask: Tensor | None,
+        memories: Sequence[KeysValues],
+        memory_mask: Tensor,
+        caches: Sequence[Cache] | None = None,
+        record: Record | None = None,
+    ) -> Tensor:
+        """The decoder's blocks."""
+        for layer, block in enumerate(self.decoder):
+            x = block(x, mask, memories[layer], memory_mask, caches and caches[layer], record)
+        return self.decoder_norm(x)
 
     def start(self, source: Tensor, beam: int) -> TransformerState:
-        return TransformerState(beam, *self.encode(source), [Cache() for _ in self.decoder])
+        return TransformerState(beam, *self.encode(source), [GrowingCache() for _ in self.decoder])
 
     def step(self, tokens: Tensor, state: TransformerState) -> Tensor:
         x = self._positioned(self.target_embedding(tokens[:, None]), state.position)  # [rows, 1, d_model]
-        for block, memory, cache in zip(self.decoder, state.memories, state.caches, strict=True):
-            x = block(x, None, memory, state.memory_mask, cache)
         state.position += 1
-        return self.log_probabilities(self.decoder_norm(x[:, 0]))
+        return self.log_probabilities(self.write(x, None, state.memories, state.memory_mask, state.caches)[:, 0])
 
     def _positioned(self, x: Tensor, first: int = 0) -> Tensor:
         return self.dropout(x + self.positions[first : first + x.size(1)].to(x.dtype))

@@ -1,0 +1,156 @@
+"""The search on a made-up model, and the real models' steps against their teacher-forced pass."""
+
+import dataclasses
+from itertools import product
+
+import numpy as np
+import pytest
+import torch
+from random_models import VARIANTS, padded, random_model, random_sources
+
+from nmt.decoding.loops import has_loop
+from nmt.decoding.plain import PlainDecoder
+from nmt.decoding.search import search
+from nmt.text.subwords import BOS, EOS
+from nmt.translation.fast.graphed import GraphedDecoder
+
+CPU = torch.device("cpu")
+
+
+@dataclasses.dataclass
+class Prefixes:
+    rows: list[tuple[int, ...]]
+
+    def select(self, rows):
+        self.rows = [self.rows[row] for row in rows]
+
+
+class Fake:
+    """What comes next is a fixed random function of the source and of all that came before."""
+
+    def __init__(self, size, favourite=None):
+        self.size, self.favourite = size, favourite
+
+    def after(self, prefix):
+        logits = np.random.default_rng(prefix).normal(size=self.size) * 2
+        if self.favourite:
+            logits[self.favourite(prefix)] += 50
+        return torch.tensor(logits).float().log_softmax(-1)
+
+    def start(self, source, beam):
+        return Prefixes([(int(sentence[0]),) for sentence in source for _ in range(beam)])
+
+    def step(self, tokens, state):
+        state.rows = [(*prefix, int(token)) for prefix, token in zip(state.rows, tokens, strict=True)]
+        return torch.stack([self.after(prefix) for prefix in state.rows])
+
+
+def run(model, seeds, limit, beam, **options):
+    return search(PlainDecoder(model, CPU), np.array(seeds)[:, None], np.full(len(seeds), limit), beam, **options)
+
+
+def test_one_beam_is_greedy():
+    fake, seeds = Fake(9), list(range(30))
+    for seed, (found,) in zip(seeds, run(fake, seeds, 6, 1, may_loop=[True] * 30), strict=True):
+        ids = [int(fake.after((seed, BOS))[EOS + 1 :].argmax()) + EOS + 1]
+        while len(ids) < 6 and (best := int(fake.after((seed, BOS, *ids))[EOS:].argmax()) + EOS) != EOS:
+            ids.append(best)
+        assert found.ids == ids
+
+
+@pytest.mark.parametrize("length_penalty", [0.0, 1.0])
+def test_a_wide_beam_is_exhaustive(length_penalty):
+    fake, seeds = Fake(7), [1, 2, 3]
+
+    def score(seed, ids):
+        steps = (float(fake.after((seed, BOS, *ids[:at]))[token]) for at, token in enumerate((*ids, EOS)))
+        return sum(steps) / (len(ids) + 1) ** length_penalty
+
+    everything = [ids for length in (1, 2, 3) for ids in product([4, 5, 6], repeat=length)]
+    results = run(fake, seeds, 3, 40, length_penalty=length_penalty, may_loop=[True] * 3)
+    for seed, found in zip(seeds, results, strict=True):
+        ranked = sorted(everything, key=lambda ids: -score(seed, ids))
+        assert [tuple(hypothesis.ids) for hypothesis in found] == ranked
+        assert [hypothesis.score for hypothesis in found] == pytest.approx([score(seed, ids) for ids in ranked], 1e-5)
+
+
+@pytest.mark.parametrize("beam", [1, 3])
+@pytest.mark.parametrize("favourite", range(EOS + 1))
+def test_a_translation_is_never_empty_and_holds_no_special_token(beam, favourite):
+    for found in run(Fake(9, lambda prefix: favourite), [1, 2], 5, beam)[0]:
+        assert 1 <= len(found.ids) <= 5 and min(found.ids) > EOS
+
+
+@pytest.mark.parametrize("beam", [1, 3])
+@pytest.mark.parametrize("period", [1, 2, 5])
+def test_a_loop_is_broken_unless_the_source_has_one(beam, period):
+    fake = Fake(40, lambda prefix: 4 + len(prefix) % period)
+    watched, exempt = (found[0].ids for found in run(fake, [1, 1], 20, beam, may_loop=[False, True]))
+    assert has_loop(exempt) and not has_loop(watched)
+    if beam == 1:
+        assert watched[: 3 * period - 1] == exempt[: 3 * period - 1]  # saying it twice is free
+
+
+@pytest.mark.parametrize(
+    ("ids", "expected"),
+    [([7, 7], False), ([5, 7, 7, 7], True), ([4, 5, 4, 5, 4], False), ([9, 4, 5, 4, 5, 4, 5], True), ([], False)],
+)
+def test_has_loop(ids, expected):
+    assert has_loop(ids) == expected
+
+
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_steps_equal_teacher_forcing(variant):
+    model, source = random_model(variant), torch.from_numpy(padded(random_sources(4)))
+    target = torch.randint(4, 50, (4, 7), generator=torch.Generator().manual_seed(0))
+    with torch.no_grad():
+        state = model.start(source, beam=1)
+        stepped = torch.stack([model.step(column, state) for column in target.T], dim=1)
+        torch.testing.assert_close(stepped, model.log_probabilities(model(source, target)), atol=1e-4, rtol=0)
+
+
+def translations(decoder, sources, beam):
+    return search(decoder, padded(sources), np.array([len(ids) + 2 for ids in sources]), beam)
+
+
+def assert_same(found, expected):
+    assert [[one.ids for one in ranked] for ranked in found] == [[one.ids for one in ranked] for ranked in expected]
+    scores = [one.score for ranked in expected for one in ranked]
+    assert [one.score for ranked in found for one in ranked] == pytest.approx(scores, abs=1e-4)
+
+
+@pytest.mark.parametrize("beam", [1, 3])
+@pytest.mark.parametrize("variant", VARIANTS)
+def test_padding_and_batch_mates_change_nothing(variant, beam):
+    decoder, sources = PlainDecoder(random_model(variant), CPU), random_sources(5)
+    assert_same(translations(decoder, sources, beam), [translations(decoder, [ids], beam)[0] for ids in sources])
+
+
+class Replayed:
+    """Holds a step to what a CUDA graph needs: arguments of one shape mean the same tensors at the same addresses."""
+
+    def __init__(self, step):
+        self.step, self.layouts = step, {}
+
+    def __call__(self, *arguments):
+        layout = [(tensor.data_ptr(), tensor.shape) for tensor in self.step.args[1]]
+        assert self.layouts.setdefault(tuple(argument.shape for argument in arguments), layout) == layout
+        return self.step(*(argument.clone() for argument in arguments))
+
+
+@pytest.mark.parametrize("variant", [variant for variant in VARIANTS if variant != "bilstm"])
+def test_the_static_step_equals_the_plain_one(variant):
+    model = random_model(variant)
+    plain, static = PlainDecoder(model, CPU), GraphedDecoder(model, Replayed)
+    for count, longest, beam in [(3, 6, 1), (11, 20, 3), (3, 6, 1), (9, 12, 1)]:
+        sources = random_sources(count, longest)
+        assert_same(translations(static, sources, beam), translations(plain, sources, beam))
+
+
+@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
+def test_the_graphed_step_equals_the_plain_one():
+    model = random_model("post-norm").cuda()
+    plain, graphed = PlainDecoder(model, torch.device("cuda")), GraphedDecoder(model)
+    for count, longest, beam in [(3, 6, 1), (11, 20, 3), (3, 6, 1), (11, 20, 3)]:
+        sources = random_sources(count, longest)
+        assert_same(translations(graphed, sources, beam), translations(plain, sources, beam))
