@@ -1,0 +1,67 @@
+"""Measure nmt beside its peers, on this machine and in one run. See docs/benchmarks.md."""
+
+import argparse
+import importlib
+import json
+import sys
+import tempfile
+from contextlib import nullcontext
+from pathlib import Path
+
+from benchmarks.rows import table
+from benchmarks.suite import Part, Setup, hardware
+
+from nmt.errors import UserError
+from nmt.progress import show_notes
+from nmt.translation.data.named import corpus_folder
+
+# Each is a module of benchmarks/ whose PARTS maps names to functions from a Setup to rows.
+SUITES = {
+    "train": "training speed, and BLEU for the time, beside Eole and Marian",
+}
+LOCAL_MULTI30K = Path(__file__).resolve().parents[2] / "shared" / "data" / "mt" / "multi30k"
+
+
+def parse() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("suite", choices=SUITES, help="; ".join(f"{name}: {what}" for name, what in SUITES.items()))
+    parser.add_argument("--json", action="store_true", help="print the rows as JSON")
+    parser.add_argument("--only", action="append", metavar="PART", help="run this part of the suite alone")
+    parser.add_argument("--data", type=Path, help="a folder with training, validation and test sets (Multi30k)")
+    parser.add_argument("--scale", type=float, default=1.0, help="multiply every duration; 0.05 tries a suite out")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep settings, logs and models in this new folder")
+    return parser.parse_args()
+
+
+def chosen_parts(suite: str, only: list[str] | None) -> list[Part]:
+    parts = importlib.import_module(f"benchmarks.{suite}").PARTS
+    for name in only or []:
+        if name not in parts:
+            raise UserError(f"The {suite} suite has no part {name!r}. Choose from {', '.join(parts)}.")
+    return [part for name, part in parts.items() if not only or name in only]
+
+
+def main() -> None:
+    options = parse()
+    show_notes()
+    parts = chosen_parts(options.suite, options.only)
+    if not options.scale > 0:
+        raise UserError("--scale must be above 0.")
+    data = options.data or (LOCAL_MULTI30K if LOCAL_MULTI30K.is_dir() else corpus_folder("multi30k"))
+    if options.keep:
+        options.keep.mkdir(parents=True)
+    with nullcontext(options.keep) if options.keep else tempfile.TemporaryDirectory(prefix="nmt-bench-") as work:
+        setup = Setup(data.resolve(), Path(work).resolve(), options.scale)
+        rows = [row for part in parts for row in part(setup)]
+    if options.json:
+        print(json.dumps([row.as_json() | {"hardware": hardware()} for row in rows], indent=2))
+    else:
+        print(f"{hardware()}. A ratio above 1 means that nmt is ahead.\n\n{table(rows)}")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (UserError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2)

@@ -1,0 +1,1 @@
+"""The suites that scripts/bench.py runs, and what they share."""
