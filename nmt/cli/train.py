@@ -1,6 +1,7 @@
 """`nmt train` and `nmt settings`."""
 
 import dataclasses
+import shutil
 from pathlib import Path
 from typing import Annotated
 
@@ -31,6 +32,7 @@ def train(
     encoding: Annotated[str | None, Option(help="Encoding of the data files. [default: utf-8]")] = None,
     resume: Annotated[bool, Option("--resume", help="Continue the run in --out, or the latest unfinished.")] = False,
     init: Annotated[Path | None, Option(help="Fine-tune this model instead of starting afresh.")] = None,
+    submission: Annotated[Path | None, Option(help="Also copy the private test set's translations here.")] = None,
 ) -> None:
     """Train a translation model, score it and translate the test sets. Prints the run's folder."""
     import nmt
@@ -51,6 +53,9 @@ def train(
         threads=threads,
         **given,  # type: ignore[arg-type]
     )
+    translations = folder / "private_test_translations.txt"
+    if submission and translations.exists():
+        shutil.copyfile(translations, submission)
     print(folder)
 
 

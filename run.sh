@@ -1,0 +1,26 @@
+#!/usr/bin/env bash
+# Set up .venv, train on data/, plot the learning curve, score the public test set and translate the private one.
+# Further options go to `nmt train`:  bash run.sh --minutes 30  |  bash run.sh --preset small  |  bash run.sh --help
+set -euo pipefail
+
+# Dropout, batch size and warm-up follow from the size of the corpus; `nmt settings` lists everything.
+SETTINGS=(
+  --preset standard
+  --set encoder_layers=2 --set decoder_layers=2
+  --set encoder_heads=4 --set decoder_heads=4 --set cross_heads=4
+  --set d_model=512 --set d_k=128 --set d_ff=2048
+  --set vocab_size=30000
+  --set optimizer=adam --set learning_rate=0.001
+)
+
+# These options bring settings of their own, which the ones above would override.
+for option in "$@"; do
+  case "${option%%=*}" in --preset | --config | --resume | --init) SETTINGS=() ;; esac
+done
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+source "$root/scripts/setup.sh"
+
+# exec, so that a signal sent to this script reaches the trainer, which then saves.
+exec "$root/.venv/bin/python" "$root/train.py" ${SETTINGS[@]+"${SETTINGS[@]}"} \
+  --submission "$root/private_test_translations.txt" "$@"

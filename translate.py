@@ -1,0 +1,6 @@
+"""The same as `nmt translate`."""
+
+from scripts.launch import launch
+
+if __name__ == "__main__":
+    launch("translate")
