@@ -228,7 +228,7 @@ def test_separators_follow_the_corpus_where_they_would_be_misread(translate):
 )
 def test_the_model_reads_every_spelling_as_its_corpus_had_it(translate, corpus, read):
     plain = 'A girl\'s cat sees a "ball", too.'
-    spellings = [plain, "A girl’s\u00a0cat\tsees a “ball”, too.", " A girl´s cat  se\u00ades a „ball“, too. "]
+    spellings = [plain, "A girl’s\u00a0cat\tsees a “ball”, too.", "\x1b[1;32m A girl´s cat  se\u00ades a „ball“, too. "]
     translate("\n".join([*spellings, plain.upper(), plain.lower(), read, read.lower()]), corpus=corpus)
     assert translate.read == [read] * 7
 

@@ -2,7 +2,7 @@
 
 import logging
 import sys
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Annotated
 
@@ -14,6 +14,7 @@ from nmt.progress import bar
 log = logging.getLogger(__name__)
 
 MAX_BEAM = 100
+FIRST_LINES = 16
 
 
 def translate(
@@ -61,7 +62,7 @@ def translate(
     done = 0
     # Where the translations appear on the screen, they are the sign of progress.
     with bar(description="Translating", unit=" lines", disable=sys.stdout.isatty()) as progress:
-        for lines in read_blocks(file, encoding):
+        for lines in _small_start(read_blocks(file, encoding)):
             results = translator.n_best(lines, n_best or 1, beam, batch_size)
             if n_best:
                 numbered = enumerate(results, done + 1)
@@ -89,6 +90,13 @@ def _find(file: Path | None, model: Path) -> Path | None:
     found = member(model, f"data/{file}")
     log.info(f"{file} is not in this folder, so reading {found}")
     return found
+
+
+def _small_start(blocks: Iterator[list[str]]) -> Iterator[list[str]]:
+    """A few lines on their own first, so that a long file shows at once that it is being translated right."""
+    first = next(blocks, [])
+    yield from filter(None, (first[:FIRST_LINES], first[FIRST_LINES:]))
+    yield from blocks
 
 
 def _print(lines: Iterable[str]) -> None:

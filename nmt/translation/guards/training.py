@@ -22,6 +22,7 @@ _FOLDED = str.maketrans(
     | dict.fromkeys("\u00ad\u200b\u200e\u200f\u2060\ufeff", "")  # soft hyphen, zero-width and direction marks
     | {"…": "...", "ﬀ": "ff", "ﬁ": "fi", "ﬂ": "fl", "ﬃ": "ffi", "ﬄ": "ffl"}
 )
+_COLOUR_CODE = re.compile(r"\x1b\[[\d;]*m")  # in text that was copied from a terminal
 _DIGIT = re.compile(r"\d")
 _WORD = re.compile(r"[^\W\d_]+")
 _COPYABLE = re.compile(r"(?<![\w&#])(?:\d+(?:[.,:]\d+)*|[^\W\d_]{4,})")  # not the inside of &quot; or &#91;
@@ -30,7 +31,7 @@ _COPYABLE = re.compile(r"(?<![\w&#])(?:\d+(?:[.,:]\d+)*|[^\W\d_]{4,})")  # not t
 def clean_source(line: str) -> str:
     """Fold the ways of writing one text into one: accents composed, quotes straight, single plain spaces."""
     if not (line.isascii() and line.isprintable()) or "`" in line:
-        line = unicodedata.normalize("NFC", line.translate(_FOLDED))
+        line = unicodedata.normalize("NFC", _COLOUR_CODE.sub("", line).translate(_FOLDED))
     return " ".join(line.split())
 
 
