@@ -18,6 +18,7 @@ from nmt.translation.data.named import corpus_folder
 # Each is a module of benchmarks/ whose PARTS maps names to functions from a Setup to rows.
 SUITES = {
     "train": "training speed, and BLEU for the time, beside Eole and Marian",
+    "decode": "translation speed, latency, start-up and memory, beside CTranslate2",
 }
 LOCAL_MULTI30K = Path(__file__).resolve().parents[2] / "shared" / "data" / "mt" / "multi30k"
 
@@ -28,6 +29,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--json", action="store_true", help="print the rows as JSON")
     parser.add_argument("--only", action="append", metavar="PART", help="run this part of the suite alone")
     parser.add_argument("--data", type=Path, help="a folder with training, validation and test sets (Multi30k)")
+    parser.add_argument("--model", action="append", type=Path, default=[], help="use this model and train none")
     parser.add_argument("--scale", type=float, default=1.0, help="multiply every duration; 0.05 tries a suite out")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep settings, logs and models in this new folder")
     return parser.parse_args()
@@ -51,7 +53,7 @@ def main() -> None:
     if options.keep:
         options.keep.mkdir(parents=True)
     with nullcontext(options.keep) if options.keep else tempfile.TemporaryDirectory(prefix="nmt-bench-") as work:
-        setup = Setup(data.resolve(), Path(work).resolve(), options.scale)
+        setup = Setup(data.resolve(), Path(work).resolve(), options.scale, tuple(options.model))
         rows = [row for part in parts for row in part(setup)]
     if options.json:
         print(json.dumps([row.as_json() | {"hardware": hardware()} for row in rows], indent=2))

@@ -20,6 +20,7 @@ class Setup:
     data: Path  # a corpus folder
     work: Path  # for everything that the suite writes
     scale: float  # of every duration
+    models: tuple[Path, ...] = ()  # for suites that would otherwise train their own
 
 
 Part = Callable[[Setup], Iterable[Row]]

@@ -1,0 +1,61 @@
+"""What the parts of the decode suite share: the models, the texts, and a way to time two sides in turn."""
+
+import time
+from collections.abc import Callable, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+import nmt
+from benchmarks.job import open_corpus, pairs
+from benchmarks.suite import Setup
+from nmt.errors import UserError
+from nmt.text.lines import read_lines
+
+TRAINING_MINUTES = {"standard": 10, "small": 5}
+BEAMS = {"greedy": 1, "beam 4": 4}
+NEWS_LINES = 1000
+
+Result = TypeVar("Result")
+
+
+class Text(NamedTuple):
+    sources: list[str]
+    references: list[str]
+
+
+@cache
+def models(setup: Setup) -> tuple[Path, ...]:
+    """Those given with --model, or else new ones."""
+    return setup.models or tuple(
+        nmt.train(setup.data, preset=preset, minutes=minutes * setup.scale, out=setup.work / preset)
+        for preset, minutes in TRAINING_MINUTES.items()
+    )
+
+
+def split(setup: Setup, name: str) -> Text:
+    return Text(*map(list, zip(*pairs(open_corpus(setup.data), name), strict=True)))
+
+
+def news(setup: Setup) -> Text:
+    """Every third sentence of newstest2013."""
+    files = [setup.data.parent / "wmt" / f"newstest2013.{language}.gz" for language in ("en", "de")]
+    if not all(file.exists() for file in files):
+        raise UserError(f"{files[0]} or its pair is missing. `sacrebleu -t wmt13 -l en-de --echo src ref` has both.")
+    return Text(*(list(read_lines(file))[::3][:NEWS_LINES] for file in files))
+
+
+def in_turn(sides: Sequence[Callable[[], Result]], rounds: int) -> list[tuple[float, Result]]:
+    """Run each side once a round. For each, its shortest time and its result."""
+    timed = [[_timed(side) for side in sides] for _ in range(rounds)]
+    return [min(runs, key=lambda run: run[0]) for runs in zip(*timed, strict=True)]
+
+
+def percent_same(lines: Sequence[object], others: Sequence[object]) -> float:
+    return 100 * sum(line == other for line, other in zip(lines, others, strict=True)) / len(lines)
+
+
+def _timed(side: Callable[[], Result]) -> tuple[float, Result]:
+    started = time.perf_counter()
+    result = side()
+    return time.perf_counter() - started, result
