@@ -19,8 +19,10 @@ class KeysValues(NamedTuple):
 
 def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
     """softmax(Q Kᵀ / √d_k + mask) V, and the weights. `mask` is 0 where a query may look and -inf elsewhere."""
-    scores = queries @ keys.mT / math.sqrt(queries.size(-1))  # [batch, heads, queries, keys]
-    weights = (scores if mask is None else scores + mask).softmax(-1)
+    scores = queries @ keys.contiguous().mT / math.sqrt(queries.size(-1))  # [batch, heads, queries, keys]
+    scores = scores if mask is None else scores + mask
+    # Sentences are shorter than a CPU's vectors, so a softmax over the outermost dimension is ten times as fast.
+    weights = scores.movedim(-1, 0).softmax(0).movedim(0, -1).contiguous()
     return weights @ values, weights
 
 
@@ -52,10 +54,12 @@ class Attention(nn.Module):
     def forward(self, x: Tensor, seen: KeysValues, mask: Tensor | None = None, record: Record | None = None) -> Tensor:
         # In a search, `seen` has a row for each sentence and `x` one for each beam: the beams become its queries.
         queries = self._split_heads(self.query(x).view(len(seen.keys), -1, self.heads * self.d_k))
-        if record is None:
-            context = functional.scaled_dot_product_attention(queries, *seen, mask)  # `attend`, fused
+        # The fused kernel is faster, except for its backward pass on a CPU, which is several times slower.
+        if record is None and not (x.is_cpu and queries.requires_grad):
+            context = functional.scaled_dot_product_attention(queries, *seen, mask)
         else:
             context, weights = attend(queries, *seen, mask)
+        if record is not None:
             record.setdefault(self.kind, []).append(weights)
         return self.output(context.transpose(1, 2).reshape(*x.shape[:2], -1))
 

@@ -12,6 +12,11 @@ def compute_dtype(weight: Tensor) -> torch.dtype:
     return torch.get_autocast_dtype(device) if torch.is_autocast_enabled(device) else weight.dtype
 
 
+def look_up(table: Tensor, ids: Tensor) -> Tensor:
+    """Rows of `table`. On a CPU their gradient is sparse, as a dense one would be tens of megabytes of zeros."""
+    return nn.functional.embedding(ids, table, sparse=table.is_cpu and not torch.distributed.is_initialized())
+
+
 class Embedding(nn.Module):
     """A table whose rows suit an output layer, scaled by √d_model on the way in. Its values are set by the model."""
 
@@ -21,7 +26,7 @@ class Embedding(nn.Module):
         self.scale = math.sqrt(d_model)
 
     def forward(self, ids: Tensor) -> Tensor:
-        return (nn.functional.embedding(ids, self.weight) * self.scale).to(compute_dtype(self.weight))
+        return (look_up(self.weight, ids) * self.scale).to(compute_dtype(self.weight))
 
 
 def sinusoids(length: int, d_model: int) -> Tensor:

@@ -6,7 +6,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nmt.layers.embedding import compute_dtype
+from nmt.layers.embedding import compute_dtype, look_up
 
 LOGITS_AT_ONCE = {"cpu": 1 << 23, "mps": 1 << 26, "cuda": 1 << 28}  # on a CPU they should stay in its cache
 
@@ -40,7 +40,7 @@ def sampled_cross_entropy(
     top = priority.topk(size + 1)
     rows, threshold = top.indices[:size].sort().values, top.values[size]
     stands_for = (threshold / prior[rows]).clamp_min(1).masked_fill(priority[rows].isinf(), 1)
-    sample = functional.embedding(rows, table)
+    sample = look_up(table, rows)
     return cross_entropy(hidden, sample, torch.searchsorted(rows, targets), counted, smoothing, stands_for)
 
 

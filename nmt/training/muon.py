@@ -24,20 +24,12 @@ def orthogonalised(matrices: Tensor) -> Tensor:
 class Muon(torch.optim.Optimizer):
     """Unlike torch's, it handles all matrices of one shape in one product, and in a precision that the hardware has."""
 
-    def __init__(
-        self,
-        matrices: list[nn.Parameter],
-        lr: Tensor | float,
-        weight_decay: float,
-        dtype: torch.dtype,
-        ratio: float = 1,
-    ):
+    def __init__(self, matrices: list[nn.Parameter], lr: Tensor | float, weight_decay: float, dtype: torch.dtype):
         by_shape = defaultdict(list)
         for matrix in matrices:
             by_shape[matrix.shape].append(matrix)
         super().__init__([{"params": same} for same in by_shape.values()], {"lr": lr, "weight_decay": weight_decay})
         self.dtype = dtype
-        self.ratio = ratio
 
     @torch.no_grad()
     def step(self, closure: Any = None) -> None:  # type: ignore[override]
@@ -50,7 +42,7 @@ class Muon(torch.optim.Optimizer):
             ahead = gradients.lerp_(state["momentum"].lerp_(gradients, 1 - MOMENTUM), MOMENTUM).to(self.dtype)
             _, rows, columns = ahead.shape
             update = orthogonalised(ahead) if rows <= columns else orthogonalised(ahead.mT).mT
-            update = gradients.copy_(update).mul_(rate * self.ratio * ADAM_RMS * math.sqrt(max(rows, columns)))
+            update = gradients.copy_(update).mul_(rate * ADAM_RMS * math.sqrt(max(rows, columns)))
             if group["weight_decay"]:
                 torch._foreach_mul_(matrices, 1 - rate * group["weight_decay"])
             torch._foreach_sub_(matrices, update.unbind())

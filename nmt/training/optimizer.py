@@ -24,6 +24,8 @@ class Optimizer:
             {"params": [p for p in rest if p.dim() > 1], "weight_decay": settings.weight_decay},
             {"params": [p for p in rest if p.dim() == 1], "weight_decay": 0.0},
         ]
+        self.tables: list[nn.Parameter] = groups[0]["params"]
+        self.zeros: dict[nn.Parameter, Tensor] = {}
         self.parts: list[torch.optim.Optimizer]
         match settings.optimizer:
             case "sgd":
@@ -33,11 +35,19 @@ class Optimizer:
             case _:
                 self.parts = [torch.optim.AdamW(groups, self.rate, ADAM_BETAS, fused=True, capturable=on_gpu)]
         if for_muon:
-            self.parts.append(Muon(for_muon, self.rate, settings.weight_decay, hardware.dtype, settings.muon_ratio))
+            self.parts.append(Muon(for_muon, self.rate, settings.weight_decay, hardware.dtype))
 
     def step(self) -> None:
+        # The optimizers want dense gradients, so a sparse one's rows are written into kept zeros, then wiped again.
+        sparse = {table: table.grad for table in self.tables if table.grad is not None and table.grad.is_sparse}
+        for table, gradient in sparse.items():
+            if table not in self.zeros:
+                self.zeros[table] = torch.zeros_like(table)
+            table.grad = self.zeros[table].index_copy_(0, gradient.indices()[0], gradient.values())
         for part in self.parts:
             part.step()
+        for table, gradient in sparse.items():
+            self.zeros[table].index_fill_(0, gradient.indices()[0], 0)
 
     def state_dict(self) -> dict[str, Tensor]:
         return {

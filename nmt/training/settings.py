@@ -31,7 +31,6 @@ class TrainingSettings:
     seed: int = setting(1, "Seed of the weights, the dropout and the batch order.", below=2**32)
     device: Literal["cuda", "mps", "cpu"] | None = setting(None, "auto: the first of cuda, mps and cpu that is there.")
     precision: Literal["bf16", "fp32"] | None = setting(None, "auto: bf16 where the hardware has it.")
-    muon_ratio: float = setting(1.0, "Muon's rate over Adam's.")
 
     @property
     def budgeted(self) -> bool:

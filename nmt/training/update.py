@@ -110,7 +110,15 @@ class Updater:
         self._clear_gradients()
 
     def _present_gradients(self) -> list[Tensor]:
-        return [parameter.grad for parameter in self.parameters if parameter.grad is not None]
+        """Every number of the gradient once; of a sparse one, only the rows that it has."""
+        gradients = []
+        for parameter in self.parameters:
+            if parameter.grad is not None and parameter.grad.is_sparse:
+                parameter.grad = parameter.grad.coalesce()
+                gradients.append(parameter.grad.values())
+            elif parameter.grad is not None:
+                gradients.append(parameter.grad)
+        return gradients
 
     def _clear_gradients(self) -> None:
         if self.graphed:  # a graph writes to the addresses that it recorded

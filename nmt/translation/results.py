@@ -9,7 +9,7 @@ from nmt.progress import bar
 from nmt.text.lines import write_lines
 from nmt.translation.data.prepare import Prepared
 from nmt.translation.scoring import bleu, score
-from nmt.translation.task import valid_text
+from nmt.translation.task import sample_pairs, valid_text
 from nmt.translation.translator import Translator
 
 log = logging.getLogger(__name__)
@@ -18,24 +18,27 @@ CURVE = "learning_curve.png"
 SEARCHES = [(1, 1.0), (4, 1.0), (4, 1.4), (8, 1.0)]  # beams and length penalties, cheapest first
 CHOOSING_PAIRS = 1000
 LINES_A_TICK = 1000
+HOPELESS_ACCURACY = 0.25  # below this a model only babbles, and second tries and wider beams are a waste of time
 
 
 def write_results(folder: Path, data: Prepared, figures: dict[str, Any], parent: Path | None, wrap_up: bool) -> None:
     """results.json comes last: it is what marks a run as finished."""
     translator = Translator.load(folder, exact=True)
     results = dict(figures)
-    results["valid"], translations = _validate(translator, data)
+    scored = translator.engine.settings.scored_pairs or len(data.valid[0])
+    results["valid"], translations = _validate(translator, data, scored)
     write_lines(folder / "valid_translations.txt", translations)
     log.info("Validation, greedy: BLEU {bleu:.2f}, NLL {nll:.3f}, accuracy {accuracy:.3f}".format(**results["valid"]))
     if parent:
-        results["valid_before"], _ = _validate(Translator.load(parent, exact=True), data)
+        results["valid_before"], _ = _validate(Translator.load(parent, exact=True), data, scored)
         before, after = results["valid_before"]["bleu"], results["valid"]["bleu"]
         log.info(f"Validation BLEU before fine-tuning {before:.2f}, after {after:.2f}")
     if wrap_up:
         from nmt.training.curve import plot_curve
 
         plot_curve(folder / METRICS, folder / CURVE)
-        results["searches"] = _choose_search(translator, data)
+        searches = SEARCHES[:1] if results["valid"]["accuracy"] < HOPELESS_ACCURACY else SEARCHES
+        results["searches"] = _choose_search(translator, data, searches)
         write_json(folder / CONFIG, translator.engine.config)
         for split in ("public_test", "private_test"):
             if scores := _test(translator, data, split, folder):
@@ -43,17 +46,19 @@ def write_results(folder: Path, data: Prepared, figures: dict[str, Any], parent:
     write_json(folder / RESULTS, results)
 
 
-def _validate(translator: Translator, data: Prepared) -> tuple[dict[str, float], list[str]]:
-    sources, references = valid_text(data, len(data.valid[0]))
+def _validate(translator: Translator, data: Prepared, size: int) -> tuple[dict[str, float], list[str]]:
+    sources, references = valid_text(data, size)
+    scores = translator.engine.evaluate(*sample_pairs(data.valid, size))
+    if scores["accuracy"] < HOPELESS_ACCURACY:
+        translator = Translator(translator.engine, retry=False)
     translations = _translate(translator, sources, 1, "Validating")
-    scores = translator.engine.evaluate(*data.valid) | {"bleu": bleu(translations, references)}
-    return {"pairs": len(sources), **scores}, translations
+    return {"pairs": len(sources), **scores, "bleu": bleu(translations, references)}, translations
 
 
-def _choose_search(translator: Translator, data: Prepared) -> list[dict[str, float]]:
+def _choose_search(translator: Translator, data: Prepared, searches: list[tuple[int, float]]) -> list[dict[str, float]]:
     sources, references = valid_text(data, CHOOSING_PAIRS)
     decoding, tried = translator.engine.config["decoding"], []
-    for beam, length_penalty in bar(SEARCHES, "Choosing the beam"):
+    for beam, length_penalty in bar(searches, "Choosing the beam"):
         decoding.update(beam=beam, length_penalty=length_penalty)
         quality = bleu(translator.translate(sources), references)
         tried.append({"beam": beam, "length_penalty": length_penalty, "bleu": quality})
@@ -84,5 +89,9 @@ def _test(translator: Translator, data: Prepared, split: str, folder: Path) -> d
 
 def _translate(translator: Translator, lines: list[str], beam: int, description: str) -> list[str]:
     tick = LINES_A_TICK * (1 if translator.engine.device.type == "cpu" else 10)
-    starts = bar(range(0, len(lines), tick), description, unit_scale=tick, unit=" lines")
-    return [text for start in starts for text in translator.translate(lines[start : start + tick], beam)]
+    translations: list[str] = []
+    with bar(description=description, total=len(lines), unit=" lines") as shown:
+        for start in range(0, len(lines), tick):
+            translations += translator.translate(lines[start : start + tick], beam)
+            shown.update(len(translations) - shown.n)
+    return translations

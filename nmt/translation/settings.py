@@ -38,6 +38,7 @@ class TranslationSettings(TrainingSettings, ModelSettings, DataSettings):
     sampled_pieces: int | None = setting(
         None, "Estimate the training softmax from this many pieces. 0: exact. auto: 2,048 on a CPU, exact on a GPU."
     )
+    scored_pairs: int | None = setting(None, "Validation pairs behind the final scores. auto: all.", minimum=1)
     consistency: float = setting(0.0, "Weight of the disagreement between two dropout passes (R-Drop).")
 
 

@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from nmt.device import Hardware
 from nmt.layers.loss import cross_entropy, sampled_cross_entropy
+from nmt.text.sequences import Sequences
 from nmt.text.subwords import PAD
 from nmt.training.task import Validation
 from nmt.translation.data.prepare import Prepared
@@ -27,7 +28,9 @@ BLEU_IS_STEADY_FROM = 1000  # pairs; on fewer, it is too noisy to pick a checkpo
 class TranslationTask(PairBatches):
     def __init__(self, data: Prepared, settings: TranslationSettings, config: dict[str, Any], hardware: Hardware):
         assert settings.batch_tokens
-        super().__init__(*data.train, settings.batch_tokens, few_shapes=hardware.device.type == "cuda")
+        super().__init__(
+            *data.train, settings.batch_tokens, hardware.device.type == "cuda" and not settings.sampled_pieces
+        )
         self.data, self.settings, self.config, self.hardware = data, settings, config, hardware
 
         # Frequent pieces hold most of the softmax's mass, so they are sampled more often.
@@ -37,9 +40,7 @@ class TranslationTask(PairBatches):
 
         tokens = affordable_tokens(settings, len(self.target.ids), hardware.device.type == "cpu")
         size = int(np.clip(tokens / TOKENS_PER_CURVE_PAIR, *CURVE_PAIRS))
-        train_rows, valid_rows = (sample_rows(len(sides[0]), size) for sides in (data.train, data.valid))
-        self.train_sample = [side.take(train_rows) for side in data.train]
-        self.valid_sample = [side.take(valid_rows) for side in data.valid]
+        self.train_sample, self.valid_sample = sample_pairs(data.train, size), sample_pairs(data.valid, size)
         self.valid_sources, self.valid_references = valid_text(data, size)
 
     def loss(self, model: nn.Module, *tensors: Tensor) -> Tensor:
@@ -72,7 +73,8 @@ class TranslationTask(PairBatches):
         train, valid = engine.evaluate(*self.train_sample), engine.evaluate(*self.valid_sample)
         metrics = {"train_nll": train["nll"], "valid_nll": valid["nll"], "accuracy": valid["accuracy"]}
         if np.isfinite(valid["nll"]):
-            metrics["bleu"] = bleu(Translator(engine).translate(self.valid_sources, beam=1), self.valid_references)
+            translator = Translator(engine, retry=False)  # a young model would need a second try at every line
+            metrics["bleu"] = bleu(translator.translate(self.valid_sources, beam=1), self.valid_references)
         steady = len(self.valid_sources) >= BLEU_IS_STEADY_FROM
         return Validation(metrics.get("bleu", 0.0) if steady else -valid["nll"], metrics)
 
@@ -80,6 +82,10 @@ class TranslationTask(PairBatches):
 def sample_rows(count: int, size: int) -> np.ndarray:
     """At most `size` of `count` rows, the same whatever the training seed."""
     return np.sort(np.random.default_rng(0).choice(count, min(count, size), replace=False))
+
+
+def sample_pairs(sides: tuple[Sequences, Sequences], size: int) -> list[Sequences]:
+    return [side.take(sample_rows(len(side), size)) for side in sides]
 
 
 def valid_text(data: Prepared, size: int) -> tuple[list[str], list[str]]:
