@@ -1,12 +1,17 @@
 """Untrained models of every kind, with weights that make every layer matter, and sources for them."""
 
+import dataclasses
+import shutil
+
 import numpy as np
 import torch
 
+from nmt.folder import CONFIG, WEIGHTS, write_json, write_tensors
 from nmt.text.sequences import Sequences
 from nmt.text.subwords import EOS
+from nmt.translation import stored
+from nmt.translation.fast.shortlist import SHORTLIST
 from nmt.translation.settings import TranslationSettings
-from nmt.translation.stored import build_model
 
 SIZE = 60
 VARIANTS = {
@@ -18,14 +23,15 @@ VARIANTS = {
 }
 
 
-def random_settings(variant):
-    return TranslationSettings(**{"d_model": 32, "d_k": 8, "d_ff": 48, "dropout": 0.0} | VARIANTS[variant])
-
-
 def random_model(variant, size=SIZE):
+    settings = TranslationSettings(**{"d_model": 32, "d_k": 8, "d_ff": 48, "dropout": 0.0} | VARIANTS[variant])
+    return _randomised(settings, size, size)
+
+
+def _randomised(settings, source_size, target_size):
     with torch.random.fork_rng(devices=[]), torch.no_grad():
         torch.manual_seed(0)
-        model = build_model(random_settings(variant), size, size)
+        model = stored.build_model(settings, source_size, target_size)
         for name, weight in model.named_parameters():
             weight.normal_(std=weight.size(1) ** -0.5 if weight.dim() == 2 else 0.2)
             weight += name.endswith("norm.weight")
@@ -39,3 +45,13 @@ def random_sources(count, longest=9, size=SIZE):
 
 def padded(sources):
     return Sequences.from_lists(sources).padded(np.arange(len(sources)), EOS)
+
+
+def with_random_weights(trained, folder, **changes):
+    """A copy of the model folder `trained`, with other settings and untrained weights."""
+    shutil.copytree(trained, folder, ignore=shutil.ignore_patterns("data", SHORTLIST))
+    _, source, target, settings, config = stored.load(trained)
+    settings = dataclasses.replace(settings, **changes)
+    write_json(folder / CONFIG, config | {"settings": dataclasses.asdict(settings)})
+    write_tensors(folder / WEIGHTS, _randomised(settings, len(source), len(target)).state_dict(), {})
+    return folder

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import typer
 
-from nmt.cli import analysis, report, score, train, translate
+from nmt.cli import analysis, export, report, score, train, translate
 from nmt.errors import UserError
 from nmt.progress import show_notes
 
@@ -23,6 +23,7 @@ app = typer.Typer(
 app.command()(train.train)
 app.command()(translate.translate)
 app.command()(score.score)
+app.command()(export.export)
 app.command()(analysis.attention)
 app.command()(analysis.curve)
 app.command()(analysis.heads)
