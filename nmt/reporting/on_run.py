@@ -29,7 +29,7 @@ def setup(evidence: Evidence) -> str:
     return (
         f"Translation from {config['source']} to {config['target']}, trained on {data['corpus']}"
         f"{' (the demonstration corpus)' * data['demonstration']}: {counted(data['pairs'], 'pair')}, with "
-        f"{results['valid']['pairs']:,} more for validation. Hardware: {results['hardware']}."
+        f"{data['valid_pairs']:,} more for validation. Hardware: {results['hardware']}."
         f"{' The model was fine-tuned from another.' * ('valid_before' in results)}"
     )
 

@@ -18,7 +18,7 @@ d_k = 8
 d_ff = 32
 batch_tokens = 256
 vocab_size = 400
-valid_size = 20
+scored_pairs = 20
 precision = "fp32"
 
 [variants.tied]

@@ -5,13 +5,14 @@ import types
 import pytest
 
 from nmt.analysis.significance import paired_p_values
-from nmt.analysis.study import runner
+from nmt.analysis.study import budget, runner
 from nmt.analysis.study.design import read_design
 from nmt.analysis.study.noise import SeedNoise
 from nmt.analysis.study.runner import Study
 from nmt.analysis.study.subject import Measure
 from nmt.analysis.study.summary import markdown, verdict
 from nmt.errors import UserError
+from nmt.translation.scoring import bleu
 
 DESIGN = """
 [base]
@@ -58,11 +59,12 @@ class Pretend:
         (run / "model.safetensors").touch()
         self.trained.append((run.name, settings))
         steps = settings["steps"] or 1 + int(600 * settings["minutes"])
-        self.clock += 2 + steps / 10
+        pairs = min(1000, settings.get("scored_pairs", 1000))
+        self.clock += 1 + pairs / 50 + steps / 10
         return {
             "score": self.resolve(settings)["width"] + settings.get("seed", 0) / 10,
             **{"settings": settings, "hardware": "abacus", "parameters": 5, "steps": steps, "epochs": steps / 200},
-            **{"train_seconds": steps / 10, "seconds_per_epoch": 20},
+            **{"train_seconds": steps / 10, "seconds_per_epoch": 20, "pairs": pairs},
         }
 
     def paired_test(self, base, runs):
@@ -76,6 +78,15 @@ def run_study(tmp_path):
         return Study(read_design(tmp_path / "study.toml", {}), subject, tmp_path / "out").run("command", **options)
 
     return run
+
+
+@pytest.fixture
+def subject(monkeypatch):
+    """One whose pretended time is the study's clock."""
+    pretend = Pretend()
+    for module in (runner, budget):
+        monkeypatch.setattr(module, "time", types.SimpleNamespace(monotonic=lambda: pretend.clock))
+    return pretend
 
 
 def test_means_spreads_and_verdicts(run_study):
@@ -108,18 +119,20 @@ def test_weights_are_deleted_unless_asked_for(run_study, tmp_path, keep):
     assert len(list(tmp_path.rglob("*.safetensors"))) == 6 * keep
 
 
-def test_minutes_give_every_run_the_same_steps_and_are_kept_to(run_study, monkeypatch):
-    subject = Pretend()
-    monkeypatch.setattr(runner, "time", types.SimpleNamespace(monotonic=lambda: subject.clock))
+def test_minutes_give_every_run_the_same_steps_and_are_kept_to(run_study, subject):
     summary = run_study(subject, minutes=1)
     assert 50 < subject.clock <= 60
-    assert [(each["steps"], each["warmup_steps"]) for _, each in subject.trained[2:]] == [(64, 13)] * 6
+    assert [(each["steps"], each["warmup_steps"]) for _, each in subject.trained[2:]] == [(65, 13)] * 6
     assert "Extrapolated" in markdown(summary)
 
 
-def test_too_few_minutes_leave_runs_for_later(run_study, monkeypatch):
-    subject = Pretend()
-    monkeypatch.setattr(runner, "time", types.SimpleNamespace(monotonic=lambda: subject.clock))
+@pytest.mark.parametrize(("minutes", "pairs"), [(1, 50), (4, 200), (30, 1000)])
+def test_more_minutes_score_more_pairs(run_study, subject, minutes, pairs):
+    assert run_study(subject, minutes=minutes)["pairs"] == pairs
+    assert 0.9 < subject.clock / (60 * minutes) <= 1
+
+
+def test_too_few_minutes_leave_runs_for_later(run_study, subject):
     summary = run_study(subject, minutes=0.15)
     assert subject.clock <= 9
     assert [len(row["runs"]) for row in summary["variants"]] == [1, 1, 1, 0]
@@ -197,6 +210,10 @@ def test_a_real_study_and_its_tables_on_another_machine(cli, toy_study, tmp_path
     assert [[run["steps"] for run in row["runs"]] for row in summary["variants"]] == [[12, 12], [12], [12], [12], [12]]
     assert tied["changes"] == {"tie_kv": True} and tied["parameters"] < base["parameters"]
     assert 0 < tied["p_value"] <= 1
+    scored = [
+        (folder / "runs" / "base-seed1" / f"valid_{name}.txt").read_text() for name in ("translations", "references")
+    ]
+    assert bleu(*(text.splitlines() for text in scored)) == base["runs"][0]["bleu"] > 0
     assert str(folder.parent) not in json.dumps(summary)
 
     shutil.copytree(folder, tmp_path / "moved", ignore=shutil.ignore_patterns("data-*", "study.*"))

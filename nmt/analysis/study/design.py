@@ -35,14 +35,15 @@ class Design:
     def base(self) -> Variant:
         return self.variants[0]
 
-    def with_steps(self, steps: int) -> "Design":
+    def fitted(self, steps: int, scored_pairs: int) -> "Design":
         """The same study at another length. What is counted in steps keeps its share of them."""
 
-        def fitted(settings: dict[str, Any]) -> dict[str, Any]:
+        def scaled(settings: dict[str, Any]) -> dict[str, Any]:
             spans = {key: settings[key] for key in SPANS if isinstance(settings.get(key), int)}
-            return settings | {key: math.ceil(span * steps / settings["steps"]) for key, span in spans.items()}
+            spans = {key: math.ceil(span * steps / settings["steps"]) for key, span in spans.items()}
+            return settings | spans | {"scored_pairs": scored_pairs}
 
-        return replace(self, variants=[replace(each, settings=fitted(each.settings)) for each in self.variants])
+        return replace(self, variants=[replace(each, settings=scaled(each.settings)) for each in self.variants])
 
 
 def read_design(path: Path, overrides: Mapping[str, object]) -> Design:

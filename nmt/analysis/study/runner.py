@@ -8,20 +8,16 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from nmt.analysis.study import budget
 from nmt.analysis.study.design import Design, Variant
 from nmt.analysis.study.subject import Subject
 from nmt.analysis.study.summary import Outcome, summarise, write_summary
 from nmt.errors import UserError
 from nmt.folder import locked, read_json, write_json
-from nmt.progress import duration
 
 log = logging.getLogger(__name__)
 
 PLAN = "plan.json"
-FEWEST_STEPS = 10
-TRIAL_SHARE, LONGEST_TRIAL = 0.01, 0.5  # a timed trial trains for this share of --minutes, and at most half a minute
-CHEAP_TRIAL = 0.1  # of --minutes
-TRAINING_SHARE = 0.93  # of --minutes; the rest is for slower variants and the significance tests
 
 
 @dataclass(frozen=True)
@@ -90,7 +86,8 @@ class Study:
             plan = {"command": command, "data": self.subject.prepare(self.design.base.settings, self.folder)}
             plan["data"]["fingerprint"] = fingerprint
             if minutes:
-                plan["steps"] = self._fit_steps(minutes, deadline)
+                base, count = self.design.base.settings, len(self._in_order())
+                plan["fitted"] = budget.fit(self.subject, base, self.folder, count, minutes, deadline)
             write_json(path, plan)
         elif plan["data"]["fingerprint"] != fingerprint:
             raise UserError(f"{self.folder}: this study began on other data. Choose another --out.")
@@ -100,34 +97,9 @@ class Study:
 
     def _follow(self, plan: dict[str, Any]) -> None:
         self.plan = plan
-        if "steps" in plan:
-            self.design = self.design.with_steps(plan["steps"])
+        if "fitted" in plan:
+            self.design = self.design.fitted(**plan["fitted"])
             self.runs = self._list_runs()
-
-    def _fit_steps(self, minutes: float, deadline: float) -> int:
-        """Time a short run of the base, and share out the time that is left as equal steps for all."""
-        log.info("Timing a short run, to fit the steps to %g minutes.", minutes)
-        a_step, overhead = self._time_trial(minutes)
-        if overhead < CHEAP_TRIAL * 60 * minutes:  # the first also paid for imports and for warming the device up
-            a_step, overhead = self._time_trial(minutes)
-        count = len(self._in_order())
-        a_run = (deadline - time.monotonic() - (1 - TRAINING_SHARE) * 60 * minutes) / count
-        steps = max(FEWEST_STEPS, int((a_run - overhead) / a_step))
-        log.info("%d runs of %d steps, about %s each.", count, steps, duration(overhead + steps * a_step))
-        if steps < (written := self.design.base.settings["steps"]):
-            needed = duration(count * (overhead + written * a_step))
-            log.warning("Short runs favour whatever learns fastest. The file's %d steps need %s.", written, needed)
-        return steps
-
-    def _time_trial(self, minutes: float) -> tuple[float, float]:
-        """The seconds of one step, and of all the rest of a run: building, validating and saving."""
-        budget = {"steps": None, "minutes": min(TRIAL_SHARE * minutes, LONGEST_TRIAL)}
-        folder, began = self.folder / "trial", time.monotonic()
-        shutil.rmtree(folder, ignore_errors=True)
-        trial = self.subject.train(self.design.base.settings | budget, self.folder, folder)
-        shutil.rmtree(folder)
-        stepping = trial["seconds_per_epoch"] * trial["epochs"]
-        return stepping / trial["steps"], time.monotonic() - began - stepping
 
     def _train(self, run: Run, keep_weights: bool) -> None:
         folder, record = self.folder / "runs" / run.name, self._record(run)

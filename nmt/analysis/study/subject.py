@@ -28,7 +28,7 @@ class Subject(Protocol):
 
     def train(self, settings: dict[str, Any], study: Path, run: Path) -> dict[str, Any]:
         """Train or resume one run. Returns the measures, and: settings, hardware, parameters, steps, epochs,
-        train_seconds, seconds_per_epoch."""
+        train_seconds, seconds_per_epoch, and pairs (how many validation items were scored: at most `scored_pairs`)."""
 
     def paired_test(self, base: Path, runs: list[Path]) -> tuple[list[float | None], str]:
         """For each finished run, the p-value of its difference from `base`; and the name of the test."""

@@ -53,6 +53,7 @@ def summarise(design: Design, outcomes: list[Outcome], subject: Subject, test: b
     return {
         "hardware": sorted({result["hardware"] for result in results}),
         "steps": design.base.settings["steps"],
+        "pairs": min((result["pairs"] for result in results), default=0),
         "settings": next((result["settings"] for result in outcomes[0].results.values()), None),
         "measures": [asdict(measure) for measure in subject.measures],
         "seed_noise": asdict(noise) if noise else None,
@@ -125,7 +126,7 @@ def seconds(value: float) -> str:
 def legend(summary: dict[str, Any]) -> list[str]:
     """How to read the table."""
     first, noise = Measure(**summary["measures"][0]), summary["seed_noise"]
-    notes = ["Figures are means on the validation set, ± one standard deviation over seeds."]
+    notes = [f"Figures are means on {summary['pairs']:,} validation pairs, ± one standard deviation over seeds."]
     notes.append(f"Change: {first.title} minus the base's.")
     if summary["paired_test"]:
         notes.append(f"p: {summary['paired_test']}, on the first seed of each.")

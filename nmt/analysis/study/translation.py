@@ -55,6 +55,8 @@ class TranslationSubject:
         return languages | {key: summary[key] for key in ("corpus", "pairs", "credit")}
 
     def train(self, settings: dict[str, Any], study: Path, run: Path) -> dict[str, Any]:
+        from nmt.translation.task import sample_rows
+
         nmt.train(
             self.data,
             corpus=self.corpus,
@@ -67,7 +69,10 @@ class TranslationSubject:
             **settings,
         )
         config, results = read_json(run / CONFIG), read_json(run / RESULTS)
-        write_lines(run / REFERENCES, read_lines(_data_folder(settings, study) / f"valid.{config['target']}"))
+        references = list(read_lines(_data_folder(settings, study) / f"valid.{config['target']}"))
+        write_lines(
+            run / REFERENCES, (references[row] for row in sample_rows(len(references), results["valid"]["pairs"]))
+        )
         return results | results["valid"] | {"settings": config["settings"]}
 
     def paired_test(self, base: Path, runs: list[Path]) -> tuple[list[float | None], str]:
