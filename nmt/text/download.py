@@ -11,6 +11,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from platformdirs import user_cache_path
+
 from nmt.errors import UserError
 from nmt.progress import bar
 
@@ -24,9 +26,7 @@ class Unavailable(UserError):
 
 
 def cache_folder() -> Path:
-    import pooch
-
-    return Path(os.environ.get("NMT_CACHE") or pooch.os_cache("nmt")).expanduser()
+    return Path(os.environ.get("NMT_CACHE") or user_cache_path("nmt")).expanduser()
 
 
 @dataclass(frozen=True)

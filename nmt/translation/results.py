@@ -8,6 +8,7 @@ from nmt.folder import CONFIG, METRICS, RESULTS, write_json
 from nmt.progress import bar
 from nmt.text.lines import write_lines
 from nmt.translation.data.prepare import Prepared
+from nmt.translation.fast.tuning import tune
 from nmt.translation.scoring import bleu, score
 from nmt.translation.task import sample_pairs, valid_text
 from nmt.translation.translator import Translator
@@ -39,6 +40,10 @@ def write_results(folder: Path, data: Prepared, figures: dict[str, Any], parent:
         plot_curve(folder / METRICS, folder / CURVE)
         searches = SEARCHES[:1] if results["valid"]["accuracy"] < HOPELESS_ACCURACY else SEARCHES
         results["searches"] = _choose_search(translator, data, searches)
+        if results["valid"]["accuracy"] >= HOPELESS_ACCURACY:
+            decoding, validation = translator.engine.config["decoding"], valid_text(data, CHOOSING_PAIRS)
+            greedy, best = results["searches"][0]["bleu"], max(search["bleu"] for search in results["searches"])
+            results["fast_paths"] = tune(folder, decoding, data.train, validation, {1: greedy, decoding["beam"]: best})
         write_json(folder / CONFIG, translator.engine.config)
         for split in ("public_test", "private_test"):
             if scores := _test(translator, data, split, folder):

@@ -7,23 +7,28 @@ from pathlib import Path
 from queue import SimpleQueue
 
 import numpy as np
+import torch
 
 from nmt.decoding.plain import PlainDecoder
 from nmt.decoding.search import Decoder
 from nmt.device import Hardware
+from nmt.folder import member
+from nmt.kernels.processor import Processor, this_processor
 from nmt.text.batching import rows_that_fit
+from nmt.translation.fast.shortlist import SHORTLIST, Shortlist
 from nmt.translation.stored import Model, Stored
 from nmt.translation.transformer import Transformer
 
 # The most that one batch holds: source pieces times beams, and sentences times beams.
 BATCH_LIMITS = {"cpu": (4096, 512), "mps": (8192, 1024), "cuda": (65536, 2048)}
+INT8_NUMBERS, INT8_ROWS = 1 << 20, 512  # the first is also times d_model: keys and values should stay in the cache
 
 
 class Route:
     """One decoder for each worker, and the size of batch that suits them."""
 
     def __init__(self, decoders: Sequence[Decoder], tokens: int, rows: int) -> None:
-        self.workers, self.tokens, self.rows = len(decoders), tokens, rows
+        self.decoders, self.tokens, self.rows = decoders, tokens, rows
         self._idle: SimpleQueue[Decoder] = SimpleQueue()
         for decoder in decoders:
             self._idle.put(decoder)
@@ -46,10 +51,10 @@ class Route:
             finally:
                 self._idle.put(decoder)
 
-        if min(self.workers, len(batches)) <= 1:
+        if min(len(self.decoders), len(batches)) <= 1:
             list(map(with_a_decoder, batches))
         else:
-            with ThreadPoolExecutor(self.workers) as pool:
+            with ThreadPoolExecutor(len(self.decoders)) as pool:
                 list(pool.map(with_a_decoder, batches))
 
 
@@ -58,10 +63,26 @@ def exact_route(model: Model) -> Route:
     return Route([PlainDecoder(model, device)], *BATCH_LIMITS[device.type])
 
 
+def int8_route(parts: Stored, shortlist: Shortlist | None, processor: Processor) -> Route:
+    """A worker for each of torch's threads. Threads inside one step would gain next to nothing."""
+    from nmt.translation.fast.int8 import Int8Decoder, Int8Model
+
+    assert isinstance(parts.model, Transformer)
+    model = Int8Model(parts.model, shortlist or Shortlist.everything(len(parts.source), len(parts.target)), processor)
+    tokens = INT8_NUMBERS // parts.settings.d_model
+    return Route([Int8Decoder(model) for _ in range(torch.get_num_threads())], tokens, INT8_ROWS)
+
+
 def fastest_route(parts: Stored, folder: Path, hardware: Hardware) -> Route:
-    model = parts.model
-    if isinstance(model, Transformer) and hardware.device.type == "cuda":
+    model, processor = parts.model, this_processor()
+    if not isinstance(model, Transformer):
+        return exact_route(model)
+    if hardware.device.type == "cuda":
         from nmt.translation.fast.graphed import GraphedDecoder
 
         return Route([GraphedDecoder(copy.deepcopy(model).to(hardware.dtype))], *BATCH_LIMITS["cuda"])
-    return exact_route(model)
+    if not (processor and parts.config["decoding"].get("int8", True)):
+        return exact_route(model)
+    if not (folder / SHORTLIST).exists():
+        return int8_route(parts, None, processor)
+    return int8_route(parts, Shortlist.load(member(folder, SHORTLIST), len(parts.source), len(parts.target)), processor)

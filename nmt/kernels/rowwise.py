@@ -1,0 +1,36 @@
+"""Kernels that go through a matrix row by row."""
+
+from nmt.kernels.language import FLOATS, Matrix, Value, Variable, loop, parts
+from nmt.kernels.vectors import across, fma, sqrt
+
+
+def embed(rows: Value, out: Matrix, ids: Matrix, table: Matrix, scale: float, at: Matrix, positions: Matrix) -> None:
+    for row in loop(rows):
+        piece, position = ids[row], at[row]
+        for part in parts(out.width):
+            out[row, part] = fma(table[piece, part], scale, positions[position, part])
+
+
+def add(rows: Value, out: Matrix, x: Matrix, y: Matrix) -> None:
+    for part in parts(rows * out.width):
+        out[part] = x[part] + y[part]
+
+
+def append(rows: Value, log: Matrix, used: Value, x: Matrix) -> None:
+    for part in parts(rows * x.width):
+        log[used, part] = x[part]
+
+
+def layer_norm(rows: Value, out: Matrix, x: Matrix, gain: Matrix, bias: Matrix, size: int, epsilon: float) -> None:
+    """The columns from `size` on are padding, and hold zeros in every matrix."""
+    for row in loop(rows):
+        total, squares = Variable(0, FLOATS), Variable(0, FLOATS)
+        for part in parts(x.width):
+            total += x[row, part]
+        mean = across(total) * (1 / size)
+        for part in parts(x.width):
+            squares.set(fma(x[row, part] - mean, x[row, part] - mean, squares))
+        variance = (across(squares) - mean * mean * float(x.width - size)) * (1 / size)
+        factor = 1.0 / sqrt(variance + epsilon)
+        for part in parts(x.width):
+            out[row, part] = fma((x[row, part] - mean) * factor, gain[part], bias[part])

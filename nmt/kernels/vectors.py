@@ -1,0 +1,109 @@
+"""The arithmetic that the kernels share."""
+
+import math
+import operator
+from collections.abc import Callable, Iterator, Sequence
+
+from llvmlite import ir
+
+from nmt.kernels.language import (
+    FLOAT,
+    FLOATS,
+    INDEX,
+    INT,
+    INTS,
+    LANES,
+    Operand,
+    Value,
+    Variable,
+    builder,
+    converted,
+    intrinsic,
+    reinterpreted,
+    repeat,
+    shuffled,
+    where,
+)
+from nmt.kernels.processor import Processor
+
+
+def maximum(a: Value, b: Operand) -> Value:
+    return where(a > b, a, b)
+
+
+def minimum(a: Value, b: Operand) -> Value:
+    return where(a < b, a, b)
+
+
+def fma(a: Operand, b: Operand, c: Operand) -> Value:
+    """a * b + c, as a vector of floats."""
+    return intrinsic("fma.v16f32", FLOATS, *(converted(operand, FLOATS) for operand in (a, b, c)))
+
+
+def floats(x: Operand) -> Value:
+    return Value(converted(x, FLOATS))
+
+
+def rounded(x: Value) -> Value:
+    return intrinsic("lrint.v16i32.v16f32", INTS, x.code)
+
+
+def sqrt(x: Value) -> Value:
+    return intrinsic("sqrt.f32", FLOAT, x.code)
+
+
+def log(x: Value) -> Value:
+    return intrinsic("log.f32", FLOAT, x.code)
+
+
+def exp(x: Value) -> Value:
+    """For x up to 0, as 2^whole * 2^fraction: the first is put into a float's exponent, the second is a series."""
+    power = maximum(x, -60.0) * math.log2(math.e)  # anything smaller could lead to denormals, which are slow
+    whole = rounded(power)
+    fraction, series = power - floats(whole), floats(math.log(2) ** 5 / math.factorial(5))
+    for degree in reversed(range(5)):
+        series = fma(series, fraction, math.log(2) ** degree / math.factorial(degree))
+    return series * reinterpreted((whole + 127) << 23, FLOATS)
+
+
+def across(vector: Value, combine: Callable[[Value, Value], Value] = operator.add) -> Value:
+    """The sum of all lanes, or their maximum or minimum."""
+    for distance in (8, 4, 2, 1):
+        vector = combine(vector, shuffled(vector, vector, [lane ^ distance for lane in range(LANES)]))
+    return vector[0]
+
+
+def sums(vectors: Sequence[Value]) -> Value:
+    """Lane i is the sum of vector i. Each round folds two vectors into one: a third of the work of `across`."""
+    for distance in (1, 2, 4, 8):
+        own = [lane + LANES * bool(lane & distance) for lane in range(LANES)]
+        other = [lane ^ distance for lane in own]
+        pairs = zip(vectors[::2], vectors[1::2], strict=True)
+        vectors = [shuffled(a, b, own) + shuffled(a, b, other) for a, b in pairs]
+    return vectors[0]
+
+
+def first_lanes(count: Value) -> Value:
+    """True in the lanes before `count`."""
+    return Value(INTS(list(range(LANES)))) < count
+
+
+def lanes_where(condition: Value) -> Iterator[Value]:
+    """A loop over the numbers of the lanes that are true."""
+    bits = Variable(Value(builder.get().zext(reinterpreted(condition, ir.IntType(LANES)).code, INDEX)))
+    for _ in repeat(lambda: bits > 0):
+        yield intrinsic("cttz.i64", INDEX, bits.code, ir.IntType(1)(1))
+        bits.set(bits & (bits - 1))
+
+
+def dot4(total: Value, unsigned: Value, signed: Value, processor: Processor) -> Value:
+    """Add to each lane of `total` the dot product of its four `unsigned` bytes and its four `signed` ones."""
+    unsigned = Value(converted(unsigned, INTS))
+    if processor.vnni:
+        return intrinsic("x86.avx512.vpdpbusd.512", INTS, total.code, unsigned.code, signed.code)
+    halves, shorts = [], ir.VectorType(ir.IntType(16), 16)
+    for lanes in (range(8), range(8, 16)):
+        a, b = (reinterpreted(shuffled(x, x, lanes), ir.VectorType(ir.IntType(8), 32)) for x in (unsigned, signed))
+        pairs = intrinsic("x86.avx2.pmadd.ub.sw", shorts, a.code, b.code)
+        halves.append(intrinsic("x86.avx2.pmadd.wd", ir.VectorType(INT, 8), pairs.code, shorts(1)))
+    return total + shuffled(halves[0], halves[1], range(LANES))

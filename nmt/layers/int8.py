@@ -1,0 +1,192 @@
+"""Stand-ins for a model's layers. Run through them, its own code computes nothing but records a program of kernels."""
+
+import copy
+import weakref
+from collections import defaultdict
+from functools import cached_property
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+from torch import Tensor, nn
+
+from nmt.kernels import rowwise
+from nmt.kernels.attention import Heads, attention
+from nmt.kernels.language import LANES
+from nmt.kernels.processor import Processor
+from nmt.kernels.product import BIAS, product, quantise, quantise_weights
+from nmt.kernels.program import Buffer, Number, Program
+from nmt.layers.attention import Attention
+from nmt.layers.blocks import FeedForward
+
+WIDTH_STEP = 4 * LANES  # every width is padded with zeros to a multiple of this: a vector of bytes
+
+Model = TypeVar("Model", bound=nn.Module)
+
+
+class Recording(Program):
+    """A program for any number of rows, with the buffers that its kernels pass on to one another."""
+
+    def __init__(self, processor: Processor, longest: int) -> None:
+        super().__init__(processor)
+        self.rows, self.longest = Number(), longest  # `longest`: the most keys that one query sees
+        self._buffers: list[Buffer] = []
+        self._free: dict[tuple[str, int], list[Buffer]] = defaultdict(list)
+        self._room = 0
+
+    def buffer(self, owner: object, dtype: str, width: int) -> Buffer:
+        """It is handed out again once `owner` is gone, so that a few buffers serve all layers and stay in the cache."""
+        free = self._free[dtype, width]
+        if not free:
+            free.append(Buffer(dtype, width))
+            self._buffers += free
+        buffer = free.pop()
+        weakref.finalize(owner, free.append, buffer)
+        return buffer
+
+    def run_on(self, rows: int) -> None:
+        if rows > self._room:
+            self._room = rows
+            for buffer in self._buffers:
+                buffer.reserve(rows)
+        self.rows.value = rows
+        self.run()
+
+
+class Rows:
+    """Stands in for a tensor [rows, width]: the result of `kernel`, once the recording runs."""
+
+    def __init__(self, recording: Recording, width: int, kernel: Any, *arguments: object, dtype: str = "float32"):
+        self.recording, self.buffer = recording, recording.buffer(self, dtype, width)
+        recording.record(kernel, recording.rows, self.buffer, *arguments)
+
+    def then(self, kernel: Any, *arguments: object) -> "Rows":
+        return Rows(self.recording, self.buffer.width, kernel, self.buffer, *arguments)
+
+    def __add__(self, other: "Rows") -> "Rows":
+        return self.then(rowwise.add, other.buffer)
+
+    @cached_property
+    def quantised(self) -> tuple[Buffer, Buffer]:
+        recording = self.recording
+        result = recording.buffer(self, "int8", self.buffer.width), recording.buffer(self, "float32", 2)
+        recording.record(quantise, recording.rows, *result, self.buffer)
+        return result
+
+
+class Chains(NamedTuple):
+    """Stands in for a mask. nmt.kernels.attention explains it."""
+
+    last: Buffer  # [rows]
+    previous: Buffer  # [entries]
+
+
+class Log:
+    """Stands in for a cache: keys and values that outlive a run. Each run adds its rows from entry `used` on."""
+
+    def __init__(self, used: Number) -> None:
+        self.used = used
+
+    def extended(self, new: Rows) -> "Log":
+        self.buffer = Buffer(new.buffer.array.dtype.name, new.buffer.width)
+        new.recording.record(rowwise.append, new.recording.rows, self.buffer, self.used, new.buffer)
+        return self
+
+
+class Weights(NamedTuple):
+    """A matrix [outputs, inputs] as nmt.kernels.product describes it."""
+
+    values: np.ndarray  # int8
+    terms: np.ndarray  # [outputs, 3]
+
+    @classmethod
+    def quantised(cls, matrix: np.ndarray, processor: Processor) -> "Weights":
+        matrix, program = padded(matrix), Program(processor)
+        values, terms = Buffer("int8", matrix.shape[1], len(matrix)), Buffer("float32", 3, len(matrix))
+        arguments = Number(len(matrix)), values, terms, Buffer.of(matrix), processor.largest_weight
+        program.record(quantise_weights, *arguments)
+        program.run()
+        return cls(values.array, terms.array)
+
+
+class Int8Linear:
+    def __init__(self, weights: Weights, bias: np.ndarray, processor: Processor, padding_bias: float = 0.0) -> None:
+        quads, terms = padded(weights.values, axis=0).view(np.int32), padded(weights.terms, axis=0).T.copy()
+        terms[BIAS, : len(bias)], terms[BIAS, len(bias) :] = bias, padding_bias
+        tiles = quads.reshape(-1, processor.tile_width, quads.shape[1]).swapaxes(1, 2)  # [panel, quad, column]
+        self.panels, self.terms = Buffer("int8", 4 * tiles[0].size, len(tiles)), Buffer.of(terms)
+        self.panels.array.view(np.int32).reshape(tiles.shape)[:] = tiles
+
+    @classmethod
+    def of(cls, weight: np.ndarray, bias: np.ndarray, processor: Processor) -> "Int8Linear":
+        return cls(Weights.quantised(weight, processor), bias, processor)
+
+    def __call__(self, x: Rows, relu: bool = False, dtype: str = "float32") -> Rows:
+        arguments = *x.quantised, self.panels, self.terms, relu, x.recording.processor
+        return Rows(x.recording, self.terms.width, product, *arguments, dtype=dtype)
+
+
+class Int8FeedForward:
+    def __init__(self, layer: FeedForward, processor: Processor) -> None:
+        self.expand, self.output = (Int8Linear.of(*_arrays(part), processor) for part in (layer.expand, layer.output))
+
+    def __call__(self, x: Rows) -> Rows:
+        return self.output(self.expand(x, relu=True))
+
+
+class Int8Attention:
+    def __init__(self, layer: Attention, processor: Processor) -> None:
+        width = -(-layer.d_k // LANES) * LANES
+        self.heads = Heads(layer.heads, layer.d_k, width, 0 if layer.tie_kv else layer.heads * width)
+
+        def whole_heads(array: np.ndarray, axis: int = 0) -> np.ndarray:
+            before, after = array.shape[:axis], array.shape[axis + 1 :]
+            return padded(array.reshape(*before, -1, layer.d_k, *after), axis + 1, LANES).reshape(*before, -1, *after)
+
+        self.query = Int8Linear.of(*map(whole_heads, _arrays(layer.query)), processor)
+        self.key_value = Int8Linear.of(*map(whole_heads, _arrays(layer.key_value)), processor)
+        weight, bias = _arrays(layer.output)
+        self.output = Int8Linear.of(whole_heads(weight, axis=1), bias, processor)
+
+    def keys_values(self, x: Rows) -> Rows:
+        return self.key_value(x, dtype="float16")  # every step reads them all again
+
+    def __call__(self, x: Rows, seen: Rows | Log, mask: Chains, record: None = None) -> Rows:
+        room = x.recording.longest + LANES
+        scratch = Buffer("int32", rows=room), Buffer("float32", room, self.heads.count)
+        return self.output(self.query(x).then(attention, seen.buffer, *mask, *scratch, self.heads))
+
+
+class Norm:
+    def __init__(self, layer: nn.LayerNorm, processor: Processor) -> None:
+        self.arguments = *(Buffer.of(padded(array)) for array in _arrays(layer)), len(layer.weight), layer.eps
+
+    def __call__(self, x: Rows) -> Rows:
+        return x.then(rowwise.layer_norm, *self.arguments)
+
+
+STAND_INS: dict[type, Any] = {Attention: Int8Attention, FeedForward: Int8FeedForward, nn.LayerNorm: Norm}
+
+
+def with_stand_ins(model: Model, processor: Processor) -> Model:
+    """A copy of the model's structure. Its other weights are the model's own."""
+    copies: dict[int, Any] = {id(tensor): tensor for tensor in (*model.parameters(), *model.buffers())}
+    for layer in model.modules():
+        if isinstance(layer, nn.Dropout):
+            copies[id(layer)] = nn.Identity()
+        elif type(layer) in STAND_INS:
+            copies[id(layer)] = STAND_INS[type(layer)](layer, processor)
+    return copy.deepcopy(model, copies)
+
+
+def padded(array: np.ndarray, axis: int = -1, multiple: int = WIDTH_STEP) -> np.ndarray:
+    widths = [(0, 0)] * array.ndim
+    widths[axis] = (0, -array.shape[axis] % multiple)
+    return np.pad(array, widths) if widths[axis][1] else array
+
+
+def as_array(tensor: Tensor) -> np.ndarray:
+    return tensor.detach().numpy()
+
+
+def _arrays(layer: nn.Linear | nn.LayerNorm) -> tuple[np.ndarray, np.ndarray]:
+    return as_array(layer.weight), as_array(layer.bias)

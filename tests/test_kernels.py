@@ -1,0 +1,122 @@
+"""Each kernel against the plain formula, for every instruction set that this processor can run."""
+
+import numpy as np
+import pytest
+import torch
+
+from nmt.kernels.processor import AVX2, this_processor
+
+if not this_processor():
+    pytest.skip("the kernels are for x86 processors under Linux", allow_module_level=True)
+
+from nmt.kernels import compiler, rowwise
+from nmt.kernels.attention import Heads, attention
+from nmt.kernels.output import likeliest, own_logits
+from nmt.kernels.product import quantise
+from nmt.kernels.program import Buffer, Number, Program
+from nmt.layers.attention import attend
+from nmt.layers.int8 import Int8Linear, Recording, Rows, Weights
+
+
+@pytest.fixture(params=sorted({this_processor(), AVX2}, key=str), ids=lambda processor: processor.level)
+def processor(request):
+    return request.param
+
+
+def normal(*shape):
+    return np.random.default_rng(shape).normal(size=shape).astype(np.float32)
+
+
+def run(processor, kernel, rows, *arguments):
+    """Arrays are passed as they are, so the kernel writes into them."""
+    program = Program(processor)
+    program.record(kernel, Number(rows), *(Buffer.of(x) if isinstance(x, np.ndarray) else x for x in arguments))
+    program.run()
+
+
+def quantised(processor, x):
+    values, ranges = np.zeros(x.shape, np.int8), np.zeros((len(x), 2), np.float32)
+    run(processor, quantise, len(x), values, ranges, x)
+    return values, ranges, ranges[:, :1] + ranges[:, 1:] * values.view(np.uint8)
+
+
+def restored(weights):
+    return weights.values * weights.terms[:, :1]
+
+
+def test_quantising_is_off_by_half_a_step_at_most(processor):
+    x = normal(4, 64) * np.float32([[1], [1e4], [1e-4], [0]])
+    assert (np.abs(quantised(processor, x)[2] - x) <= np.ptp(x, axis=1, keepdims=True) / 509).all()
+    error = np.abs(restored(Weights.quantised(x, processor)) - x)
+    assert (error <= np.abs(x).max(axis=1, keepdims=True) / processor.largest_weight * 0.501).all()
+
+
+@pytest.mark.parametrize("relu", [False, True])
+def test_product(processor, relu):
+    x, weight, bias = normal(17, 64), normal(100, 64), normal(100)
+    x[0, 1:], weight[0], weight[1] = 9, 1, -1  # the largest bytes on both sides, where a 16-bit sum could saturate
+    recording = Recording(processor, longest=1)
+    inputs = Rows(recording, 64, rowwise.add, Buffer.of(x), Buffer.of(0 * x))
+    result = Int8Linear.of(weight, bias, processor)(inputs, relu)
+    expected = quantised(processor, x)[2] @ restored(Weights.quantised(weight, processor)).T + bias
+    for rows in range(1, 18):
+        recording.run_on(rows)
+        found = result.buffer.array[:rows]
+        np.testing.assert_allclose(found[:, :100], (expected.clip(0) if relu else expected)[:rows], atol=1e-3)
+        assert not found[:, 100:].any()
+
+
+def test_layer_norm_ignores_padding(processor):
+    x, gain, bias = (np.pad(array, [(0, 0), (0, 27)]) for array in (normal(5, 37) + 3, *normal(2, 1, 37)))
+    out = np.ones_like(x)
+    run(processor, rowwise.layer_norm, 5, out, x, gain[0], bias[0], 37, 1e-5)
+    expected = torch.nn.functional.layer_norm(torch.tensor(x[:, :37]), [37]).numpy() * gain[:, :37] + bias[:, :37]
+    np.testing.assert_allclose(out, np.pad(expected, [(0, 0), (0, 27)]), atol=1e-4)
+
+
+def test_attention_follows_the_chain(processor):
+    queries, log, out = normal(4, 192) * 3, normal(80, 320).astype(np.float16), np.ones((4, 192), np.float32)
+    last, previous = np.array([0, 30, 33, 79]), np.arange(80) - 2  # two chains, of odd and of even entries
+    scratch = np.zeros(64, np.int32), np.zeros((5, 64), np.float32)
+    run(processor, attention, 4, out, queries, log, last, previous, *scratch, Heads(5, 32, 32, 160))
+    for query, end, found in zip(queries, last, out, strict=True):
+        keys, values = torch.tensor(log[end % 2 : end + 1 : 2]).float().view(-1, 2, 5, 32).permute(1, 2, 0, 3)
+        expected, _ = attend(torch.tensor(query[:160]).view(5, 1, 32), keys, values, None)
+        np.testing.assert_allclose(found, np.pad(expected.flatten(), (0, 32)), atol=1e-4)
+
+
+@pytest.mark.parametrize("wanted", [1, 6, 40])
+def test_the_likeliest_of_common_and_own_pieces(processor, wanted):
+    values, ranges, x = quantised(processor, normal(3, 64))
+    table, common, common_ids = Weights.quantised(normal(300, 64) / 4, processor), normal(3, 64) * 2, np.arange(3, 67)
+    own_ids, spans, own = np.arange(299, 200, -2), np.array([[0, 33], [33, 0], [33, 16]]), np.zeros(3 * 48, np.float32)
+    run(processor, own_logits, 3, own, Number(48), values, ranges, own_ids, spans, *table, processor)
+    endings, scores, pieces = np.zeros(3, np.float32), np.zeros(3 * wanted, np.float32), np.zeros(3 * wanted, np.int64)
+    results = endings, scores, pieces, Number(wanted)
+    run(processor, likeliest, 3, *results, common, common_ids, own, Number(48), own_ids, spans)
+    for row, (first, count) in enumerate(spans):
+        ids = np.concatenate([common_ids, own_ids[first : first + count]])
+        expected = torch.tensor(np.concatenate([common[row], restored(table)[ids[64:]] @ x[row]])).log_softmax(0)
+        top = expected[1:].topk(wanted)
+        assert pieces.reshape(3, -1)[row].tolist() == ids[1:][top.indices.numpy()].tolist()
+        np.testing.assert_allclose(scores.reshape(3, -1)[row], top.values, atol=1e-4)
+        assert endings[row] == pytest.approx(float(expected[0]), abs=1e-4)
+
+
+def test_a_kernel_is_compiled_once_and_again_if_its_file_is_damaged(tmp_path, monkeypatch):
+    def compilations():
+        compiler.compiled.cache_clear()  # as in a new process
+        before, x, out = len(calls), normal(1, 16), np.zeros((1, 16), np.float32)
+        run(AVX2, rowwise.add, 1, out, x, x)
+        assert (out == 2 * x).all()
+        return len(calls) - before
+
+    calls, compile_ = [], compiler._compile
+    monkeypatch.setattr(compiler, "_compile", lambda *arguments: calls.append(1) or compile_(*arguments))
+    monkeypatch.setenv("NMT_CACHE", str(tmp_path))
+    assert [compilations(), compilations()] == [2, 0]  # the kernel, and the loop that calls it
+    file = next((tmp_path / "kernels").glob("add_*"))
+    file.write_bytes(file.read_bytes()[:-100])
+    assert [compilations(), compilations()] == [1, 0]
+    monkeypatch.setenv("NMT_CACHE", str(file))  # no folder can be made there
+    assert compilations() == 2
