@@ -36,10 +36,12 @@ def train(
 ) -> None:
     """Train a translation model, score it and translate the test sets. Prints the run's folder."""
     import nmt
+    from nmt.translation.settings import load_settings
 
     options = {"minutes": minutes, "epochs": epochs, "steps": steps}
     options |= {"seed": seed, "valid_size": valid_size, "encoding": encoding}  # type: ignore[dict-item]
     given = parse_assignments(assignments or []) | {key: value for key, value in options.items() if value is not None}
+    load_settings(overrides=given)  # only settings: `--set out=x` must not become an argument below
     folder = nmt.train(
         data,
         corpus=corpus,

@@ -18,7 +18,7 @@ BUDGETS = ("minutes", "epochs", "steps")
 @dataclass(frozen=True, kw_only=True)
 class ModelSettings:
     architecture: Literal["transformer", "bilstm"] = setting("transformer", "The kind of model.")
-    d_model: int = setting(512, "Width of the embeddings and of every layer's output.", minimum=1)
+    d_model: int = setting(512, "Width of the embeddings and of every layer's output.", minimum=1, below=65537)
     encoder_layers: int = setting(2, "Blocks in the encoder.", minimum=1, below=257)
     decoder_layers: int = setting(2, "Blocks in the decoder.", minimum=1, below=257)
     encoder_heads: int = setting(4, "Self-attention heads in each encoder block.", minimum=1)

@@ -1,0 +1,111 @@
+import math
+
+import pytest
+import torch
+from torch.nn import functional
+
+from nmt.layers import loss
+from nmt.layers.attention import Attention, attend, causal_mask, padding_mask
+from nmt.layers.dropout import Dropout
+from nmt.layers.embedding import sinusoids
+from nmt.training.muon import orthogonalised
+
+
+@pytest.fixture(autouse=True)
+def seeded():
+    torch.manual_seed(0)
+
+
+def assert_same_with_gradients(ours, reference, inputs):
+    torch.testing.assert_close(ours, reference)
+    direction = torch.randn_like(ours)
+    for one, other in zip(*(torch.autograd.grad(out, inputs, direction) for out in (ours, reference)), strict=True):
+        torch.testing.assert_close(one.to_dense(), other.to_dense(), atol=1e-4, rtol=1e-4)
+
+
+@pytest.mark.parametrize("masking", ["none", "padding", "causal"])
+def test_attention_equals_torchs(masking):
+    inputs = [torch.randn(3, 2, 5, 8, requires_grad=True) for _ in range(3)]
+    padding = torch.arange(5) >= torch.tensor([[5], [3], [1]])
+    mask = {"none": None, "padding": padding_mask(padding, torch.float32), "causal": causal_mask(5, inputs[0])}[masking]
+    allowed = ~padding[:, None, None] if masking == "padding" else None
+    reference = functional.scaled_dot_product_attention(*inputs, allowed, is_causal=masking == "causal")
+    assert_same_with_gradients(attend(*inputs, mask)[0], reference, inputs)
+
+
+def test_head_size_is_free_and_the_fused_path_equals_the_recorded_one():
+    attention, x, record = Attention("encoder", d_model=12, heads=5, d_k=7), torch.randn(2, 4, 12), {}
+    with torch.no_grad():
+        seen = attention.keys_values(x)
+        torch.testing.assert_close(attention(x, seen), attention(x, seen, record=record))
+    torch.testing.assert_close(record["encoder"][0].sum(-1), torch.ones(2, 5, 4))
+
+
+def test_tied_keys_and_values_come_from_one_matrix():
+    attention = Attention("encoder", d_model=8, heads=2, d_k=4, tie_kv=True)
+    keys, values = attention.keys_values(torch.randn(1, 3, 8))
+    assert keys is values
+    assert attention.key_value.weight.shape == (8, 8)
+
+
+def test_a_head_that_is_switched_off_contributes_nothing():
+    attention, x = Attention("encoder", d_model=8, heads=2, d_k=4), torch.randn(1, 3, 8)
+    whole = attention(x, attention.keys_values(x))
+    with attention.without_head(1):
+        without = attention(x, attention.keys_values(x))
+    assert torch.equal(attention(x, attention.keys_values(x)), whole)
+    attention.output.weight.data[:, 4:] = 0
+    torch.testing.assert_close(without, attention(x, attention.keys_values(x)))
+
+
+def test_positions_follow_the_papers_formula():
+    angle = 7 / 10000 ** (4 / 16)
+    assert sinusoids(10, 16)[7, 4:6].tolist() == pytest.approx([math.sin(angle), math.cos(angle)], abs=1e-6)
+
+
+def test_dropout_drops_its_share_independently_and_keeps_the_mean():
+    dropout, x = Dropout(0.3), torch.ones(200, 500)
+    first, second = dropout(x), dropout(x)
+    assert (first == 0).float().mean() == pytest.approx(0.3, abs=0.01)
+    assert ((first == 0) & (second == 0)).float().mean() == pytest.approx(0.09, abs=0.01)
+    assert first.mean() == pytest.approx(1, abs=0.01)
+    assert torch.equal(dropout.eval()(x), x)
+
+
+def output_layer(tokens, vocabulary):
+    hidden = torch.randn(tokens, 16, requires_grad=True)
+    table = (torch.randn(vocabulary, 16) / 4).requires_grad_()
+    return hidden, table, torch.randint(20, (tokens,))
+
+
+@pytest.mark.parametrize("smoothing", [0.0, 0.1])
+def test_the_fast_loss_equals_the_plain_one(smoothing, monkeypatch):
+    monkeypatch.setitem(loss.LOGITS_AT_ONCE, "cpu", 1)  # several chunks
+    hidden, table, targets = output_layer(1200, 50)
+    plain = functional.cross_entropy(
+        hidden @ table.T, targets, ignore_index=0, reduction="sum", label_smoothing=smoothing
+    )
+    fast = loss.cross_entropy(hidden, table, targets, targets != 0, smoothing)
+    assert_same_with_gradients(fast, plain, [hidden, table])
+
+
+@pytest.mark.parametrize("smoothing", [0.0, 0.1])
+def test_the_sampled_loss_and_its_gradient_average_to_the_exact_ones(smoothing):
+    hidden, table, targets = output_layer(64, 2000)
+    arguments, prior = (hidden, table, targets, targets != 0, smoothing), torch.rand(2000) + 0.5
+    exact = loss.cross_entropy(*arguments)
+    samples = torch.stack([loss.sampled_cross_entropy(*arguments, prior, 300) for _ in range(300)])
+    assert samples.std() > 0
+    assert samples.mean().item() == pytest.approx(exact.item(), rel=0.003)
+    ours, true = (torch.autograd.grad(value, table)[0].to_dense() for value in (samples.mean(), exact))
+    assert (ours - true)[20:].norm() < 0.25 * true[20:].norm()  # the rows that are only sometimes drawn
+    assert (ours - true).norm() < 0.03 * true.norm()
+
+
+def test_muon_keeps_a_matrixs_directions_and_evens_out_their_lengths():
+    matrices = torch.randn(3, 16, 64)
+    u, _, vh = torch.linalg.svd(matrices, full_matrices=False)
+    core = u.mT @ orthogonalised(matrices) @ vh.mT
+    lengths = core.diagonal(dim1=1, dim2=2)
+    assert ((lengths > 0.6) & (lengths < 1.3)).all()
+    torch.testing.assert_close(core, lengths.diag_embed(), atol=1e-3, rtol=0)

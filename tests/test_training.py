@@ -1,0 +1,139 @@
+"""A run that goes well, and what it leaves behind."""
+
+import json
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+import torch
+import toy
+
+import nmt
+from nmt.folder import read_json, read_tensors
+from nmt.translation import stored
+from nmt.translation.pairs import decoder_input
+from nmt.translation.runs import default_model
+
+ROOT = Path(__file__).parents[1]
+
+
+def train(data, out, **settings):
+    return nmt.train(data, out=out, **{"wrap_up": False, "validate_every": 1000} | toy.TINY | settings)
+
+
+def history(run):
+    return [json.loads(line) for line in (run / "metrics.jsonl").read_text().splitlines()]
+
+
+def test_the_toy_language_is_learnt(toy_model):
+    results = read_json(toy_model / "results.json")
+    assert min(results["public_test"][search]["bleu"] for search in ("greedy", "beam")) > 98
+    assert len((toy_model / "private_test_translations.txt").read_text().splitlines()) == 50
+    assert (toy_model / "learning_curve.png").read_bytes().startswith(b"\x89PNG")
+    assert nmt.Translator.load(toy_model).translate(["The old king sees the cat."]) == [
+        "Der König alt sieht der Kater."
+    ]
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"architecture": "bilstm"},
+        {"optimizer": "muon", "pre_norm": True, "joint_vocab": True, "label_smoothing": 0.1, "average": 0.1},
+        {"optimizer": "sgd", "learning_rate": 0.3, "tie_embeddings": False},
+        {"optimizer": "rmsprop", "learning_rate": 0.003, "tie_kv": True, "sampled_pieces": 64},
+    ],
+    ids=lambda settings: next(iter(settings.values())),
+)
+def test_other_settings_learn_it_too(toy_data, tmp_path, settings):
+    run = train(toy_data, tmp_path, steps=160, **settings)
+    assert read_json(run / "results.json")["valid"]["accuracy"] > 0.9
+
+
+def test_the_curve_has_twenty_points_of_the_true_nll(toy_data, tmp_path):
+    settings = {"label_smoothing": 0.3, "sampled_pieces": 64, "dropout": 0.3, "validate_every": None}
+    run = train(toy_data, tmp_path, steps=40, **settings)
+    records = history(run)
+    assert [record["step"] for record in records] == list(range(2, 41, 2))
+
+    model, source, target, *_ = stored.load(run)
+    losses = []
+    for english, german in zip(
+        *((toy_data / f"valid.{s}").read_text().splitlines() for s in ("en", "de")), strict=True
+    ):
+        x, y = (torch.tensor([[*side.encode([text])[0], 3]]) for side, text in ((source, english), (target, german)))
+        logits = model(x, decoder_input(y))[0] @ model.output_table.T
+        losses += torch.nn.functional.cross_entropy(logits, y[0], reduction="none").tolist()
+    assert min(record["valid_nll"] for record in records) == pytest.approx(sum(losses) / len(losses), rel=1e-4)
+
+
+def test_with_no_budget_training_stops_when_validation_stalls_and_keeps_the_best(tmp_path):
+    data = toy.write_corpus(tmp_path / "data", train=300, held_out=10)
+    references = (data / "valid.de").read_text().splitlines()
+    (data / "valid.de").write_text("\n".join(references[::-1]))  # learning the language now makes validation worse
+    run = train(data, tmp_path / "run", validate_every=5, patience=3)
+    records = history(run)
+    best = min(records, key=lambda record: record["valid_nll"])
+    assert len(records) == 20
+    assert read_tensors(run / "model.safetensors")[1]["step"] == best["step"] < records[-1]["step"]
+
+
+def test_a_time_budget_ends_the_run(toy_data, tmp_path):
+    results = read_json(train(toy_data, tmp_path, minutes=0.01, steps=10**9) / "results.json")
+    assert results["train_seconds"] >= 0.6
+    assert results["best_step"] == results["steps"]
+
+
+def test_two_ranks_equal_one_rank_with_twice_the_batch(toy_data, tmp_path, monkeypatch):
+    monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo" if sys.platform == "linux" else "lo0")
+    settings = {"optimizer": "sgd", "learning_rate": 0.1, "dropout": 0.1, "steps": 12, "validate_every": 6}
+    code = f"import nmt; nmt.train({str(toy_data)!r}, out='two', wrap_up=False, **{toy.TINY | settings})"
+    launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--local-addr=127.0.0.1"]
+    launcher += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--no-python"]
+    subprocess.run([*launcher, sys.executable, "-c", code], cwd=tmp_path, check=True, timeout=120)
+    one = train(toy_data, tmp_path / "one", accumulate=2, **settings)
+    weights = [read_tensors(run / "model.safetensors")[0] for run in (one, tmp_path / "two")]
+    torch.testing.assert_close(*weights)
+    assert [record["step"] for record in history(tmp_path / "two")] == [6, 12]
+
+
+def test_fine_tuning_reports_bleu_before_and_after(cli, toy_model, tmp_path):
+    data = toy.write_corpus(tmp_path / "data", train=400, held_out=20, seed=1)
+    for path in data.glob("*.de"):
+        path.write_text(path.read_text().replace("sieht", "ruft"))
+    options = ["--data", data, "--init", toy_model, "--set", "learning_rate=0.003", "--set", "validate_every=50"]
+    result = cli("train", *options, "--steps", 50, "--out", tmp_path / "run")
+    results = read_json(tmp_path / "run" / "results.json")
+    assert results["valid_before"]["bleu"] < 95 < results["valid"]["bleu"]
+    assert f"before fine-tuning {results['valid_before']['bleu']:.2f}, after" in result.stderr
+    assert "d_model was 48 and is now 64" in cli("train", *options, "--set", "d_model=64").stderr
+
+
+def test_the_default_model_is_the_latest_on_the_users_own_data(project, toy_model):
+    def add(name, started, demonstration):
+        run = shutil.copytree(toy_model, project / "checkpoints" / name)
+        config = read_json(run / "config.json")
+        config["data"]["demonstration"] = demonstration
+        (run / "config.json").write_text(json.dumps(config | {"started": started}))
+        return run
+
+    add("demonstration", 9, True)
+    assert default_model().name == "demonstration"
+    add("older", 1, False)
+    (add("interrupted", 2, False) / "results.json").unlink()
+    (add("just-started", 3, False) / "model.safetensors").unlink()
+    assert default_model().name == "interrupted"
+
+
+def test_translate_py_works_as_typed(project, toy_model):
+    shutil.copytree(toy_model, project / "checkpoints" / "run")
+    done = subprocess.run([sys.executable, ROOT / "translate.py", "private_test.en"], capture_output=True, check=True)
+    assert done.stdout == (toy_model / "private_test_translations.txt").read_bytes()
+    assert b"checkpoints/run" in done.stderr
+
+
+def test_help_and_scoring_never_load_torch():
+    code = "import sys, nmt.cli; from nmt import score; print('torch' in sys.modules)"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout == "False\n"
