@@ -21,6 +21,7 @@ from nmt.translation.scoring import bleu
 from nmt.translation.translator import Translator
 
 BARE = "no guards"
+KINDS = ("raw", "Moses")
 MINUTES = 5
 
 SURVIVORS = ["Łukasz", "São Tomé", "東京", "https://example.org/a?b=1", "ann@example.org", "0.85.x", "1987", "3.75"]
@@ -34,24 +35,31 @@ FRAMES = [
 
 
 @cache
-def model(setup: Setup, moses: bool = False) -> Path:
-    """A `small` model of the corpus as it is, or of a copy that is tokenised and escaped as by Moses."""
-    data = setup.data
-    if moses:
-        from sacremoses import MosesTokenizer
+def corpus(setup: Setup, kind: str) -> Path:
+    """The corpus as it is, or a copy that is tokenised and escaped as by Moses."""
+    if kind == "raw":
+        return setup.data
+    from sacremoses import MosesTokenizer
 
-        data = setup.work / "moses-corpus"
-        data.mkdir()
-        for file in [*setup.data.glob("*.en*"), *setup.data.glob("*.de*")]:
-            name = file.name.removesuffix(".gz")
-            tokeniser = MosesTokenizer(lang=name[-2:])
-            write_lines(data / name, (tokeniser.tokenize(line, return_str=True) for line in read_lines(file)))
-    folder = setup.work / ("moses" if moses else "raw")
-    return nmt.train(data, preset="small", minutes=MINUTES * setup.scale, out=folder, wrap_up=False)
+    copy = setup.work / "moses-corpus"
+    copy.mkdir()
+    for file in [*setup.data.glob("*.en*"), *setup.data.glob("*.de*")]:
+        name = file.name.removesuffix(".gz")
+        tokeniser = MosesTokenizer(lang=name[-2:])
+        write_lines(copy / name, (tokeniser.tokenize(line, return_str=True) for line in read_lines(file)))
+    return copy
 
 
-def validation(folder: Path, language: str) -> list[str]:
-    return list(read_lines(folder / "data" / f"valid.{language}"))
+@cache
+def model(setup: Setup, kind: str = "raw") -> Path:
+    """The model given for this kind of corpus (--model RAW --model MOSES), or else a new `small` one."""
+    given = dict(zip(KINDS, setup.models, strict=False)).get(kind)
+    minutes, out = MINUTES * setup.scale, setup.work / kind
+    return given or nmt.train(corpus(setup, kind), preset="small", minutes=minutes, out=out, wrap_up=False)
+
+
+def validation(setup: Setup, language: str, kind: str = "raw") -> list[str]:
+    return [line for file in corpus(setup, kind).glob(f"val*.{language}*") for line in read_lines(file)]
 
 
 def news(setup: Setup, language: str) -> list[str]:
@@ -89,12 +97,13 @@ def loops(line: str) -> bool:
 
 
 def in_domain(setup: Setup) -> Iterator[Row]:
-    for name, folder in {"raw": model(setup), "Moses": model(setup, moses=True)}.items():
-        translator, sources, references = Translator.load(folder), validation(folder, "en"), validation(folder, "de")
+    for kind in KINDS:
+        translator = Translator.load(model(setup, kind))
+        sources, references = validation(setup, "en", kind), validation(setup, "de", kind)
         for beam in (1, 4):
             runs = (timed(translate, translator, sources, beam) for translate in (Translator.translate, bare))
             ours, theirs = (Measure(bleu(lines, references), {"cpu_seconds": seconds}) for lines, seconds in runs)
-            yield Row(f"validation, {name}, beam {beam}", "BLEU", ours, theirs, BARE)
+            yield Row(f"validation, {kind}, beam {beam}", "BLEU", ours, theirs, BARE)
 
 
 def out_of_domain(setup: Setup) -> Iterator[Row]:
@@ -125,7 +134,7 @@ def out_of_domain(setup: Setup) -> Iterator[Row]:
 
 
 def independence(setup: Setup) -> Iterator[Row]:
-    lines = validation(model(setup), "en") + news(setup, "en")[:1000]
+    lines = validation(setup, "en") + news(setup, "en")[:1000]
     for beam in (1, 4):
         together = Translator.load(model(setup), threads=max(THREADS, 2)).translate(lines, beam)
         apart = Translator.load(model(setup), threads=1).translate(lines[::-1], beam, batch_size=3)[::-1]
@@ -136,7 +145,7 @@ def independence(setup: Setup) -> Iterator[Row]:
 
 def growth(setup: Setup) -> Iterator[Row]:
     """Whole processes at two sizes, less the time to start."""
-    sentences = validation(model(setup), "en")
+    sentences = validation(setup, "en")
     words = re.findall(r"\w+", " ".join(sentences))
     inputs: dict[str, tuple[int, Callable[[int], list[str]]]] = {
         "lines": (10_000, lambda size: list(islice(cycle(sentences), size))),
