@@ -19,6 +19,7 @@ from nmt.translation.data.named import corpus_folder
 SUITES = {
     "train": "training speed, and BLEU for the time, beside Eole and Marian",
     "decode": "translation speed, latency, start-up and memory, beside CTranslate2",
+    "gpu": "training speed on a CUDA GPU, beside a plain nn.Transformer loop",
     "guards": "what the Translator's guards gain and cost, beside the same model without them",
     "scale": "time and memory at 0.5, 1 and 5 million generated pairs",
 }
