@@ -38,13 +38,8 @@ def write_results(folder: Path, data: Prepared, figures: dict[str, Any], parent:
         from nmt.training.curve import plot_curve
 
         plot_curve(folder / METRICS, folder / CURVE)
-        searches = SEARCHES[:1] if results["valid"]["accuracy"] < HOPELESS_ACCURACY else SEARCHES
-        results["searches"] = _choose_search(translator, data, searches)
         if results["valid"]["accuracy"] >= HOPELESS_ACCURACY:
-            decoding, validation = translator.engine.config["decoding"], valid_text(data, CHOOSING_PAIRS)
-            greedy, best = results["searches"][0]["bleu"], max(search["bleu"] for search in results["searches"])
-            results["fast_paths"] = tune(folder, decoding, data.train, validation, {1: greedy, decoding["beam"]: best})
-        write_json(folder / CONFIG, translator.engine.config)
+            results |= choose_decoding(translator, data, folder)
         for split in ("public_test", "private_test"):
             if scores := _test(translator, data, split, folder):
                 results[split] = scores
@@ -60,17 +55,21 @@ def _validate(translator: Translator, data: Prepared, size: int) -> tuple[dict[s
     return {"pairs": len(sources), **scores, "bleu": bleu(translations, references)}, translations
 
 
-def _choose_search(translator: Translator, data: Prepared, searches: list[tuple[int, float]]) -> list[dict[str, float]]:
+def choose_decoding(translator: Translator, data: Prepared, folder: Path) -> dict[str, Any]:
+    """Store the search that scores best on validation, and the fastest path that matches it. Returns what was tried."""
     sources, references = valid_text(data, CHOOSING_PAIRS)
-    decoding, tried = translator.engine.config["decoding"], []
-    for beam, length_penalty in bar(searches, "Choosing the beam"):
+    decoding, searches = translator.engine.config["decoding"], []
+    for beam, length_penalty in bar(SEARCHES, "Choosing the beam"):
         decoding.update(beam=beam, length_penalty=length_penalty)
         quality = bleu(translator.translate(sources), references)
-        tried.append({"beam": beam, "length_penalty": length_penalty, "bleu": quality})
-    best = max(tried, key=lambda search: search["bleu"])
+        searches.append({"beam": beam, "length_penalty": length_penalty, "bleu": quality})
+    best = max(searches, key=lambda search: search["bleu"])
     decoding.update(beam=best["beam"], length_penalty=best["length_penalty"])
     log.info("Best on validation, and now the default: beam {beam}, length penalty {length_penalty}".format(**best))
-    return tried
+    exact_bleu = {1: searches[0]["bleu"], decoding["beam"]: best["bleu"]}
+    fast_paths = tune(folder, decoding, data.train, (sources, references), exact_bleu)
+    write_json(folder / CONFIG, translator.engine.config)
+    return {"searches": searches, "fast_paths": fast_paths}
 
 
 def _test(translator: Translator, data: Prepared, split: str, folder: Path) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import torch
+from torch import Tensor
 
 from nmt.config import build
 from nmt.errors import UserError
@@ -18,6 +19,7 @@ Model = Transformer | BiLSTM
 
 TASK = "translation"
 SOURCE_SUBWORDS, TARGET_SUBWORDS = "source.spm", "target.spm"
+SCALE = ":scale"  # after a matrix's name: the factors of its rows, where it is stored as int8
 
 
 class Stored(NamedTuple):
@@ -57,7 +59,25 @@ def load(folder: Path) -> Stored:
     with torch.device("meta"):  # takes no memory or time, whatever sizes the configuration claims
         model = build_model(settings, len(source), len(target))
     try:
-        model.load_state_dict({name: tensor.float() for name, tensor in weights.items()}, assign=True)
+        model.load_state_dict(_expanded(weights), assign=True)
     except RuntimeError:
         raise damaged(folder / WEIGHTS, f"it does not fit {CONFIG} and the subword models") from None
     return Stored(model.eval(), source, target, settings, config)
+
+
+def compacted(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    """A quarter of the size: each matrix as int8, with a factor for each row."""
+    compact = dict(weights)
+    for name, matrix in weights.items():
+        if matrix.dim() == 2:
+            scale = compact[name + SCALE] = matrix.abs().amax(1, keepdim=True).clamp_min(1e-12) / 127
+            compact[name] = (matrix / scale).round().to(torch.int8)
+    return compact
+
+
+def _expanded(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {
+        name: tensor * weights[name + SCALE].float() if name + SCALE in weights else tensor.float()
+        for name, tensor in weights.items()
+        if not name.endswith(SCALE)
+    }
