@@ -8,6 +8,8 @@ from itertools import pairwise
 from nmt.translation.guards.spans import PLACEHOLDERS
 from nmt.translation.guards.training import Conventions
 
+LONGEST_LOOP = 40  # words in the phrase; without a bound, looking for loops is not linear
+
 _ENTITY = re.compile(r"&#?\w{2,6};")
 _LETTER = re.compile(r"[^\W\d_]")
 _IN, _OUT = rf"[\w{PLACEHOLDERS}]", rf"[^\w{PLACEHOLDERS}]"  # a placeholder counts as a word
@@ -17,7 +19,9 @@ _PLACEHOLDER = re.compile(f"[{PLACEHOLDERS}]")
 _DIGITS = re.compile(r"\d+")
 _FUSED_NUMBERS = re.compile(rf"[{PLACEHOLDERS}][.,]?[\d{PLACEHOLDERS}]|\d[.,]?[\d{PLACEHOLDERS}]")
 _DEBRIS = ("<unk>", "⁇", "\ufffd")  # the last is what stray byte pieces decode to
-_LOOP = re.compile(rf"(?<!{_IN})({_IN}++(?:{_OUT}++{_IN}++){{0,24}}?)(?:{_OUT}++\1(?!{_IN})){{2,}}", re.IGNORECASE)
+_LOOP = re.compile(
+    rf"(?<!{_IN})({_IN}++(?:{_OUT}++{_IN}++){{0,{LONGEST_LOOP}}}?)(?:{_OUT}++\1(?!{_IN})){{2,}}", re.IGNORECASE
+)
 
 
 class Verdict(IntEnum):
@@ -64,8 +68,17 @@ def without_loops(source: str, translation: str) -> str:
 
 def _has_loop(text: str) -> bool:
     words = _WORD.findall(text.lower())
-    # A loop repeats a pair of words. Few sentences do, and that is much quicker to see.
-    return len(set(pairwise(words))) < len(words) - 1 and bool(_LOOP.search(text))
+    if len(set(pairwise(words))) >= len(words) - 1:  # a loop repeats a pair of words, and few sentences do
+        return False
+    seen: dict[tuple[str, str], list[int]] = {}
+    for second, pair in enumerate(pairwise(words)):
+        for first in reversed(seen.setdefault(pair, [])):
+            if second - first > LONGEST_LOOP:
+                break
+            if words[second : 3 * second - 2 * first] == words[first:second] * 2:
+                return True
+        seen[pair].append(second)
+    return False
 
 
 def _fused(text: str) -> int:
