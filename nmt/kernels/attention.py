@@ -5,16 +5,18 @@ last entry that it may see. Following that chain takes the place of a mask, and 
 """
 
 import math
+from itertools import product
 from typing import NamedTuple
 
 from nmt.kernels.language import FLOATS, LANES, Lanes, Matrix, Value, Variable, loop, parts, repeat, where
-from nmt.kernels.vectors import across, exp, first_lanes, fma, maximum, sums
+from nmt.kernels.vectors import exp, first_lanes, fma, folded, maximum, sums
 
+GROUP = 4  # a vector of scores has this many heads for each of this many keys, so short sentences waste few lanes
 COLUMNS_AT_ONCE = 8 * LANES  # of the weighted values, in registers
 
 
 class Heads(NamedTuple):
-    count: int
+    number: int
     d_k: int
     width: int  # d_k, padded to whole vectors
     values_at: int  # the column of the log at which the values begin; the keys begin at 0
@@ -27,53 +29,60 @@ def attention(
     log: Matrix,
     last: Matrix,
     previous: Matrix,
-    seen: Matrix,  # room for the longest chain, and a vector more
-    weights: Matrix,  # as much room for each head
+    seen: Matrix,  # room for the longest chain, and a group more
+    weights: Matrix,  # [as much room, GROUP]
     heads: Heads,
 ) -> None:
+    def scores(row: Value, first_key: Value, group: range) -> Value:
+        pairs = list(product(range(GROUP), (group[head % len(group)] for head in range(GROUP))))
+        dots = {pair: Variable(0, FLOATS) for pair in pairs}
+        for part in parts(heads.width):
+            for (key, head), dot in dots.items():
+                columns = Lanes(head * heads.width + part.start)
+                dot.set(fma(queries[row, columns], log[seen[first_key + key], columns], dot))
+        return sums([dots[pair] for pair in pairs]) * heads.d_k**-0.5
+
+    def write_context(row: Value, count: Value, inverses: Value, starts: range) -> None:
+        context = {start: Variable(0, FLOATS) for start in starts}
+        for key in loop(count):
+            for start, total in context.items():
+                value = log[seen[key], Lanes(heads.values_at + start)]
+                total.set(fma(weights[key, start // heads.width % GROUP], value, total))
+        for start, total in context.items():
+            out[row, Lanes(start)] = total * inverses[start // heads.width % GROUP]
+
     for row in loop(rows):
         count = _follow(last[row], previous, seen)
-        for head in loop(heads.count):
-            highest = Variable(-math.inf, FLOATS)
-            for keys in parts(count):
-                entries = [seen[keys.start + lane] for lane in range(LANES)]
-                dots = [Variable(0, FLOATS) for _ in entries]
-                for part in parts(heads.width):
-                    columns = Lanes(head * heads.width + part.start)
-                    for dot, entry in zip(dots, entries, strict=True):
-                        dot.set(fma(queries[row, columns], log[entry, columns], dot))
-                weights[head, keys] = scores = sums(dots) * heads.d_k**-0.5
-                highest.set(maximum(highest, scores))
-            _softmax(weights, head, count, across(highest, maximum))
-
-        used = heads.count * heads.width
-        for first in range(0, out.width, COLUMNS_AT_ONCE):
-            starts = range(first, min(first + COLUMNS_AT_ONCE, out.width), LANES)
-            context = {start: Variable(0, FLOATS) for start in starts}
-            for key in loop(count):
-                for start in (start for start in starts if start < used):
-                    value = log[seen[key], Lanes(heads.values_at + start)]
-                    context[start].set(fma(weights[start // heads.width, key], value, context[start]))
-            for start in starts:
-                out[row, Lanes(start)] = context[start]
+        for first in range(0, heads.number, GROUP):
+            group = range(first, min(first + GROUP, heads.number))
+            highs = Variable(-math.inf, FLOATS)
+            for key in loop(count, GROUP):
+                weights[key, Lanes(0)] = found = scores(row, key, group)
+                highs.set(maximum(highs, found))
+            inverses = 1.0 / _exponentiate(weights, count * GROUP, folded(highs, GROUP, maximum))
+            end = group.stop * heads.width
+            for start in range(first * heads.width, end, COLUMNS_AT_ONCE):
+                write_context(row, count, inverses, range(start, min(start + COLUMNS_AT_ONCE, end), LANES))
+        for start in range(heads.number * heads.width, out.width, LANES):
+            out[row, Lanes(start)] = 0
 
 
 def _follow(last: Value, previous: Matrix, seen: Matrix) -> Value:
-    """Write the chain to `seen`, with repeats after it to fill the last vector, and give its length."""
+    """Write the chain to `seen`, with repeats after it to fill the last group, and give its length."""
     entry, count = Variable(last), Variable(0)
     for _ in repeat(lambda: entry >= 0):
         seen[count] = entry
         entry.set(previous[entry])
         count += 1
-    seen[Lanes(count)] = last
+    for spare in range(GROUP - 1):
+        seen[count + spare] = last
     return count
 
 
-def _softmax(scores: Matrix, head: Value, count: Value, highest: Value) -> None:
+def _exponentiate(scores: Matrix, size: Value, highest: Value) -> Value:
+    """Turn the scores into the softmax's numerators, and give each head's denominator."""
     total = Variable(0, FLOATS)
-    for keys in parts(count):
-        scores[head, keys] = share = where(first_lanes(count - keys.start), exp(scores[head, keys] - highest), 0.0)
+    for part in parts(size):
+        scores[part] = share = where(first_lanes(size - part.start), exp(scores[part] - highest), 0.0)
         total += share
-    inverse = 1.0 / across(total)
-    for keys in parts(count):
-        scores[head, keys] *= inverse
+    return folded(total, GROUP)

@@ -26,6 +26,8 @@ from nmt.kernels.language import (
 )
 from nmt.kernels.processor import Processor
 
+Combine = Callable[[Value, Value], Value]
+
 
 def maximum(a: Value, b: Operand) -> Value:
     return where(a > b, a, b)
@@ -66,11 +68,15 @@ def exp(x: Value) -> Value:
     return series * reinterpreted((whole + 127) << 23, FLOATS)
 
 
-def across(vector: Value, combine: Callable[[Value, Value], Value] = operator.add) -> Value:
-    """The sum of all lanes, or their maximum or minimum."""
-    for distance in (8, 4, 2, 1):
+def folded(vector: Value, apart: int, combine: Combine = operator.add) -> Value:
+    """In each lane, the sum (or maximum, or minimum) of all lanes that are a multiple of `apart` from it."""
+    for distance in (distance for distance in (8, 4, 2, 1) if distance >= apart):
         vector = combine(vector, shuffled(vector, vector, [lane ^ distance for lane in range(LANES)]))
-    return vector[0]
+    return vector
+
+
+def across(vector: Value, combine: Combine = operator.add) -> Value:
+    return folded(vector, 1, combine)[0]
 
 
 def sums(vectors: Sequence[Value]) -> Value:

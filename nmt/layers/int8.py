@@ -10,7 +10,7 @@ import numpy as np
 from torch import Tensor, nn
 
 from nmt.kernels import rowwise
-from nmt.kernels.attention import Heads, attention
+from nmt.kernels.attention import GROUP, Heads, attention
 from nmt.kernels.language import LANES
 from nmt.kernels.processor import Processor
 from nmt.kernels.product import BIAS, product, quantise, quantise_weights
@@ -151,8 +151,8 @@ class Int8Attention:
         return self.key_value(x, dtype="float16")  # every step reads them all again
 
     def __call__(self, x: Rows, seen: Rows | Log, mask: Chains, record: None = None) -> Rows:
-        room = x.recording.longest + LANES
-        scratch = Buffer("int32", rows=room), Buffer("float32", room, self.heads.count)
+        room = x.recording.longest + GROUP
+        scratch = Buffer("int32", rows=room), Buffer("float32", GROUP, room)
         return self.output(self.query(x).then(attention, seen.buffer, *mask, *scratch, self.heads))
 
 

@@ -15,7 +15,7 @@ PAD, UNK, BOS, EOS = 0, 1, 2, 3
 
 # SentencePiece writes a space as "▁" and would decode a real one as a space, so that travels as a noncharacter.
 _SPACE_MARK, _STAND_IN = "▁", "\ufdd0"
-_THREADS_FROM = 2000  # lines; for fewer, starting threads costs more than it saves
+_THREADS_FROM = 200  # lines; for fewer, starting threads costs more than it saves
 
 
 class Subwords:
@@ -70,7 +70,9 @@ class Subwords:
     def encode(self, lines: list[str]) -> list[list[int]]:
         """Piece ids for each line, without BOS or EOS. Long lists are encoded on all cores."""
         escaped = [line.replace(_SPACE_MARK, _STAND_IN) for line in lines]
-        return self._processor.Encode(escaped, num_threads=-1 if len(lines) >= _THREADS_FROM else 1)
+        if len(lines) < _THREADS_FROM:  # given a list, it starts a thread even when asked for one only
+            return [self._processor.Encode(line) for line in escaped]
+        return self._processor.Encode(escaped, num_threads=-1)
 
     def decode(self, sequences: list[list[int]]) -> list[str]:
         return [self._processor.Decode(ids).replace(_STAND_IN, _SPACE_MARK) for ids in sequences]
