@@ -20,8 +20,9 @@ def tuned(preset: str, steps: int) -> Options:
         return {"learn-rate": 0.001, "lr-warmup": steps // 3 + 1}
     return {
         "learn-rate": 0.003,
-        "lr-warmup": steps // 10 + 1,
-        "exponential-smoothing": 0.0001,
+        "lr-warmup": min(250, steps // 3 + 1),
+        "exponential-smoothing": 0.0001,  # an average of the weights, in place of a falling rate
+        "transformer-depth-scaling": True,
         "mini-batch-words": 1024,
         "transformer-dropout": 0,
         "label-smoothing": 0.1,
@@ -34,7 +35,7 @@ def train(job: Job, steps: int, options: Options, folder: Path) -> Trained:
     for side, path in zip(SIDES, _vocabularies(folder), strict=True):
         write_lines(path, ["</s>", "<unk>", "<s>", "<pad>", *job.vocabulary(side)])
     config = {
-        "type": "transformer",
+        "type": "transformer",  # always post-norm: this version trains pre-norm models but decodes them wrongly
         "dim-emb": settings.d_model,
         "transformer-heads": settings.encoder_heads,
         "transformer-dim-ffn": settings.d_ff,

@@ -54,4 +54,4 @@ def table(rows: Sequence[Row]) -> str:
 
 
 def _number(value: float) -> str:
-    return f"{value:,.0f}" if value >= 100 else f"{value:.2f}"
+    return f"{value:,.0f}" if isinstance(value, int) or value >= 100 else f"{value:.2f}"
