@@ -201,6 +201,7 @@ def test_symbols_stay_as_close_to_their_words_as_they_were(translate):
         ("I see 2 boxes.", ["Ich sehe zwei Kisten."], "Ich sehe zwei Kisten."),
         ("I see 3 boxes.", ["Ich sehe zwei Kisten.", "Ich sehe ⚀ Kisten."], "Ich sehe 3 Kisten."),
         ("I see 3 boxes.", ["Ich sehe 33 Kisten.", "Ich sehe ⚀ Kisten."], "Ich sehe 3 Kisten."),
+        ("I see 3 boxes.", ["Ich sehe 3 mal 3 Kisten."] * 3 + ["Ich sehe  ⚀ Kisten."], "Ich sehe 3 Kisten."),
         ("I see 25 boxes.", ["Ich sehe ⚀0 Kisten.", "⚀ mal ⚀.", "Ich sehe ⚀ Kisten."], "Ich sehe 25 Kisten."),
         ("I see 10 of 25.", ["Ich sehe ⚀,⚁.", "Ich sehe ⚀ von ⚁."], "Ich sehe 10 von 25."),
         ("I see twelve.", ["Ich sehe 2.", "Ich sehe zwölf."], "Ich sehe zwölf."),

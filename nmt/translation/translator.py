@@ -162,7 +162,8 @@ class Translator:
         best = Verdict.WRONG
         choices: dict[str, Translation] = {}  # different pieces can spell the same text
         for hypothesis in hypotheses:
-            text = without_loops(passage.masked, one_line(self.engine.target.decode([hypothesis.ids])[0]).strip())
+            text = one_line(self.engine.target.decode([hypothesis.ids])[0]).strip().replace("  ", " ")
+            text = without_loops(passage.masked, text)
             verdict = judge(passage.masked, text, self._conventions) if self._retry else Verdict.SOUND
             if verdict < best:
                 best, choices = verdict, {}

@@ -45,9 +45,10 @@ def judge(source: str, translation: str, conventions: Conventions) -> Verdict:
     if any(debris in translation for debris in _DEBRIS):
         return Verdict.WRONG
     given, written = Counter(_DIGITS.findall(source)), Counter(_DIGITS.findall(translation))
-    words = _WORD.findall(translation.lower())
-    if any(words.count(conventions.digit_words.get(digit, "")) < count for digit, count in (given - written).items()):
-        return Verdict.WRONG
+    for digit, count in given.items():
+        spelt = _WORD.findall(translation.lower()).count(conventions.digit_words.get(digit, ""))
+        if not written[digit] <= count <= written[digit] + spelt:
+            return Verdict.WRONG
     if (given or _PLACEHOLDER.search(source)) and _fused(translation) > _fused(source):
         return Verdict.WRONG
     return Verdict.DOUBTFUL if written - given and not conventions.adds_digits else Verdict.SOUND
