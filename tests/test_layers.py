@@ -85,21 +85,20 @@ def test_the_fast_loss_equals_the_plain_one(smoothing, monkeypatch):
     plain = functional.cross_entropy(
         hidden @ table.T, targets, ignore_index=0, reduction="sum", label_smoothing=smoothing
     )
-    fast = loss.cross_entropy(hidden, table, targets, targets != 0, smoothing)
+    fast = loss.CrossEntropy(smoothing)(hidden, table, targets, targets != 0)
     assert_same_with_gradients(fast, plain, [hidden, table])
 
 
-@pytest.mark.parametrize("smoothing", [0.0, 0.1])
-def test_the_sampled_loss_and_its_gradient_average_to_the_exact_ones(smoothing):
-    hidden, table, targets = output_layer(64, 2000)
-    arguments, prior = (hidden, table, targets, targets != 0, smoothing), torch.rand(2000) + 0.5
-    exact = loss.cross_entropy(*arguments)
-    samples = torch.stack([loss.sampled_cross_entropy(*arguments, prior, 300) for _ in range(300)])
-    assert samples.std() > 0
-    assert samples.mean().item() == pytest.approx(exact.item(), rel=0.003)
-    ours, true = (torch.autograd.grad(value, table)[0].to_dense() for value in (samples.mean(), exact))
-    assert (ours - true)[20:].norm() < 0.25 * true[20:].norm()  # the rows that are only sometimes drawn
-    assert (ours - true).norm() < 0.03 * true.norm()
+def test_consistency_adds_the_divergence_between_twin_rows(monkeypatch):
+    monkeypatch.setitem(loss.LOGITS_AT_ONCE, "cpu", 1)
+    hidden, table, targets = output_layer(1030, 50)
+    targets = targets[::2].repeat_interleave(2)
+    predicted = (hidden @ table.T).log_softmax(-1)
+    p, q = predicted[::2], predicted[1::2]
+    divergence = (p.exp() * (p - q) + q.exp() * (q - p)).sum(-1)[targets[::2] != 0].sum()
+    plain = functional.nll_loss(predicted, targets, ignore_index=0, reduction="sum") + 0.7 * divergence
+    fast = loss.CrossEntropy(consistency=0.7)(hidden, table, targets, targets != 0)
+    assert_same_with_gradients(fast, plain, [hidden, table])
 
 
 def test_muon_keeps_a_matrixs_directions_and_evens_out_their_lengths():

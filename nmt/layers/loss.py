@@ -1,5 +1,6 @@
 """The output layer and its loss in one pass, since they are half the arithmetic of a training step."""
 
+from dataclasses import dataclass
 from typing import Any
 
 import torch
@@ -9,43 +10,69 @@ from torch.nn import functional
 from nmt.layers.embedding import compute_dtype, look_up
 
 LOGITS_AT_ONCE = {"cpu": 1 << 23, "mps": 1 << 26, "cuda": 1 << 28}  # on a CPU they should stay in its cache
+MIN_ROWS_AT_ONCE = 512  # with fewer, adding up the table's gradient would cost more than computing it
+MODE, POWER = "consistent", 0.5
 
 
-def cross_entropy(
-    hidden: Tensor,  # [tokens, d_model]
-    table: Tensor,  # [vocabulary, d_model]
-    targets: Tensor,  # [tokens]
-    counted: Tensor,  # [tokens], false on padding
-    smoothing: float = 0.0,
-    stands_for: Tensor | None = None,  # [vocabulary], if `table` is a sample: how many rows each row stands for
-) -> Tensor:
+@dataclass(frozen=True)
+class CrossEntropy:
     """The summed cross-entropy of softmax(hidden @ table.T), without ever holding all the logits."""
-    dtype = compute_dtype(table)
-    with torch.autocast(table.device.type, enabled=False):
-        return _CrossEntropy.apply(hidden.to(dtype), table, targets, counted, smoothing, stands_for)
+
+    smoothing: float = 0.0
+    # Rows 2i and 2i + 1 are one token under two dropouts, and each adds this much of its KL divergence from the other.
+    consistency: float = 0.0
+
+    def __call__(
+        self,
+        hidden: Tensor,  # [tokens, d_model]
+        table: Tensor,  # [vocabulary, d_model]
+        targets: Tensor,  # [tokens]
+        counted: Tensor,  # [tokens], false on padding
+        stands_for: Tensor | None = None,  # [vocabulary], if `table` is a sample: how many rows each row stands for
+    ) -> Tensor:
+        hidden = hidden.to(compute_dtype(table))
+        with torch.autocast(table.device.type, enabled=False):
+            return _WithGradients.apply(hidden, table, targets, counted, stands_for, self)
+
+    def sampled(
+        self, hidden: Tensor, table: Tensor, targets: Tensor, counted: Tensor, frequencies: Tensor, size: int
+    ) -> Tensor:
+        """An estimate from the targets' own rows and a sample of the others, `size` rows in all."""
+        prior = frequencies**POWER
+        priority = (prior / torch.rand_like(prior).clamp_min(1e-12)).index_fill_(0, targets, torch.inf)
+        size = max(size, 2 * int(priority.isinf().sum()))
+        if size >= len(table):
+            return self(hidden, table, targets, counted)
+        top = priority.topk(size + 1)
+        rows, threshold = top.indices[:size].sort().values, top.values[size]
+        drawn = (prior[rows] / threshold).clamp_max(1)
+        if MODE == "consistent":
+            present = 1 - (1 - drawn) * torch.exp(-counted.sum() * frequencies[rows])
+        else:
+            present = drawn.masked_fill(priority[rows].isinf(), 1)
+        return self(hidden, look_up(table, rows), torch.searchsorted(rows, targets), counted, 1 / present)
+
+    def of_logits(self, logits: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
+        """Each row's loss and the logits' gradient, but for what smoothing spreads over all. `logits` is used up."""
+        target_logits = logits.gather(1, targets).float()
+        gaps = logits - _twins(logits) if self.consistency else None
+        gradient = torch.softmax(logits, -1, out=logits)
+        losses = self.smoothing * target_logits - gradient.gather(1, targets).float().clamp_min(1e-37).log()
+        if gaps is not None:  # summed over two twins, KL(p, q) + KL(q, p) is E_p[gap] + E_q[-gap]
+            mean_gaps = gaps.mul_(gradient).sum(1, keepdim=True)
+            losses += self.consistency * mean_gaps
+            gaps -= _twins(gradient)
+            gradient.mul_(1 + self.consistency * (1 - mean_gaps)).add_(gaps, alpha=self.consistency)
+        gradient.scatter_(1, targets, (gradient.gather(1, targets).float() - (1 - self.smoothing)).to(gradient.dtype))
+        return losses[:, 0], gradient
 
 
-def sampled_cross_entropy(
-    hidden: Tensor, table: Tensor, targets: Tensor, counted: Tensor, smoothing: float, prior: Tensor, size: int
-) -> Tensor:
-    """An estimate of `cross_entropy` from the targets' own rows and a sample of the others, `size` rows in all.
-
-    This is priority sampling (Duffield, Lund and Thorup, 2007): rows are drawn in proportion to `prior`, and each stands
-    for as many as makes the softmax's denominator unbiased.
-    """
-    priority = (prior / torch.rand_like(prior).clamp_min(1e-12)).index_fill_(0, targets, torch.inf)
-    size = max(size, 2 * int(priority.isinf().sum()))
-    if size >= len(table):
-        return cross_entropy(hidden, table, targets, counted, smoothing)
-    top = priority.topk(size + 1)
-    rows, threshold = top.indices[:size].sort().values, top.values[size]
-    stands_for = (threshold / prior[rows]).clamp_min(1).masked_fill(priority[rows].isinf(), 1)
-    sample = look_up(table, rows)
-    return cross_entropy(hidden, sample, torch.searchsorted(rows, targets), counted, smoothing, stands_for)
+def _twins(rows: Tensor) -> Tensor:
+    return rows.unflatten(0, (-1, 2)).flip(1).flatten(0, 1)
 
 
-class _CrossEntropy(torch.autograd.Function):
-    """The logits' gradient is softmax - target, so each chunk's gradients are computed at once and its logits freed."""
+class _WithGradients(torch.autograd.Function):
+    """Each chunk's gradients are computed at once, in the forward pass, so that its logits can be freed."""
 
     @staticmethod
     def forward(
@@ -54,29 +81,26 @@ class _CrossEntropy(torch.autograd.Function):
         table: Tensor,
         targets: Tensor,
         counted: Tensor,
-        smoothing: float,
         stands_for: Tensor | None,
+        criterion: CrossEntropy,
     ) -> Tensor:
         hidden = hidden * counted[:, None]  # a zero row adds nothing to the table's gradient
         rows = table.to(hidden.dtype)
         correction = None if stands_for is None else stands_for.log().to(hidden.dtype)
+        chunks = -(-len(hidden) // max(LOGITS_AT_ONCE[hidden.device.type] // len(table), MIN_ROWS_AT_ONCE))
+        size = 2 * -(-len(hidden) // (2 * chunks))  # even, so that twins stay together
         losses, hidden_gradients, table_gradient = [], [], None
-        chunks = -(-len(hidden) * len(table) // max(LOGITS_AT_ONCE[hidden.device.type], 512 * len(table)))
-        for x, y in zip(hidden.chunk(chunks), targets[:, None].chunk(chunks), strict=True):
-            logits = functional.linear(x, rows, correction)  # [chunk, vocabulary]
-            target_logit = logits.gather(1, y).float()
-            error = torch.softmax(logits, -1, out=logits)
-            target_probability = error.gather(1, y).float()
-            error.scatter_(1, y, (target_probability - (1 - smoothing)).to(error.dtype))
-            losses.append(smoothing * target_logit - target_probability.clamp_min(1e-37).log())
-            hidden_gradients.append(error @ rows)
-            part = error.T @ x
+        for x, y in zip(hidden.split(size), targets[:, None].split(size), strict=True):
+            loss, gradient = criterion.of_logits(functional.linear(x, rows, correction), y)  # [chunk, vocabulary]
+            losses.append(loss)
+            hidden_gradients.append(gradient @ rows)
+            part = gradient.T @ x
             table_gradient = part.to(table.dtype) if table_gradient is None else table_gradient.add_(part)
         assert table_gradient is not None
-        loss, hidden_gradient = torch.cat(losses)[:, 0] @ counted.float(), torch.cat(hidden_gradients)
-        if smoothing:  # the share spread over all rows needs only their mean, not another sweep of the logits
+        loss, hidden_gradient = torch.cat(losses) @ counted.float(), torch.cat(hidden_gradients)
+        if criterion.smoothing:  # the share spread over all rows needs only their mean, not another sweep of the logits
             share = torch.ones_like(table[:, 0]) if stands_for is None else stands_for
-            share = share * (smoothing / share.sum())
+            share = share * (criterion.smoothing / share.sum())
             mean_row, total_hidden = share @ table, hidden.sum(0, dtype=table.dtype)
             loss = loss - mean_row @ total_hidden
             hidden_gradient -= mean_row

@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 ID = np.dtype("<i4")
+STORED_ID = np.dtype("<u2")  # halves a corpus on disk, and holds any vocabulary's ids
 
 
 @dataclass(frozen=True, eq=False)
@@ -29,14 +30,14 @@ class Sequences:
 
             def append(lists: Sequence[Sequence[int]]) -> None:
                 chunk = cls.from_lists(lists)
-                ids.write(chunk.ids.tobytes())
+                ids.write(chunk.ids.astype(STORED_ID).tobytes())
                 lengths.write(chunk.lengths.tobytes())
 
             yield append
 
     @classmethod
     def open(cls, stem: Path) -> "Sequences":
-        return cls(np.memmap(f"{stem}.ids", ID, mode="r"), np.fromfile(f"{stem}.lengths", ID))
+        return cls(np.memmap(f"{stem}.ids", STORED_ID, mode="r"), np.fromfile(f"{stem}.lengths", ID))
 
     @cached_property
     def starts(self) -> np.ndarray:
@@ -47,6 +48,11 @@ class Sequences:
 
     def __getitem__(self, row: int) -> list[int]:
         return self.ids[self.starts[row] : self.starts[row] + self.lengths[row]].tolist()
+
+    def counts(self, size: int) -> np.ndarray:
+        """[size]: how often each id occurs."""
+        parts = np.array_split(self.ids, 1 + len(self.ids) // 1_000_000)  # bincount widens what it is given
+        return np.sum([np.bincount(part, minlength=size) for part in parts], axis=0)
 
     def take(self, rows: Iterable[int]) -> "Sequences":
         return self.from_lists([self[row] for row in rows])

@@ -12,6 +12,7 @@ from nmt.errors import UserError
 from nmt.folder import replacing
 
 PAD, UNK, BOS, EOS = 0, 1, 2, 3
+MAX_PIECES = 2**16  # encoded corpora store an id in two bytes
 
 # SentencePiece writes a space as "▁" and would decode a real one as a space, so that travels as a noncharacter.
 _SPACE_MARK, _STAND_IN = "▁", "\ufdd0"
@@ -40,7 +41,7 @@ class Subwords:
                 sentence_iterator=iter(lines),
                 model_writer=model,
                 model_type="bpe",
-                vocab_size=size,
+                vocab_size=min(size, MAX_PIECES),
                 hard_vocab_limit=False,
                 user_defined_symbols=list(symbols),
                 normalization_rule_name="identity",

@@ -24,7 +24,9 @@ class TrainingSettings:
     warmup_steps: int | None = setting(None, "Length of the warm-up, at most 30% of a budget. auto: by corpus size.")
     weight_decay: float = setting(0.0, "Decay of the matrices, times the rate, at each step.")
     clip_norm: float = setting(1.0, "Longer gradients are scaled down to this norm. 0: never.")
-    average: float = setting(0.0, "Validate and keep a moving average over about this share of the steps.", below=1)
+    average: float | None = setting(
+        None, "Validate and keep a moving average over this share of the steps. auto: 0.1 with no budget.", below=1
+    )
     batch_tokens: int | None = setting(None, "Tokens a batch, padding included. auto: by corpus size.", minimum=1)
     accumulate: int = setting(1, "Batches an update, on each process.", minimum=1)
 

@@ -5,6 +5,7 @@ so that a comparison with the Transformer is one of recurrence against self-atte
 the first layer, which lets each layer run over a whole sentence in one call.
 """
 
+import warnings
 from dataclasses import dataclass
 
 import torch
@@ -15,6 +16,9 @@ from nmt.layers.dropout import Dropout
 from nmt.text.subwords import PAD
 from nmt.translation.model import TranslationModel
 from nmt.translation.settings import ModelSettings
+
+# cuDNN cannot keep bf16 weights in one block, and would say so at every validation.
+warnings.filterwarnings("ignore", "RNN module weights are not part of single contiguous chunk")
 
 Cells = tuple[Tensor, Tensor]  # an LSTM's hidden and cell state, each [1, rows, d_model]
 

@@ -18,6 +18,7 @@ log = logging.getLogger(__name__)
 CURVE = "learning_curve.png"
 SEARCHES = [(1, 1.0), (4, 1.0), (4, 1.4), (8, 1.0)]  # beams and length penalties, cheapest first
 CHOOSING_PAIRS = 1000
+SHORTLIST_PAIRS = 500_000
 LINES_A_TICK = 1000
 HOPELESS_ACCURACY = 0.25  # below this a model only babbles, and second tries and wider beams are a waste of time
 
@@ -67,7 +68,7 @@ def choose_decoding(translator: Translator, data: Prepared, folder: Path) -> dic
     decoding.update(beam=best["beam"], length_penalty=best["length_penalty"])
     log.info("Best on validation, and now the default: beam {beam}, length penalty {length_penalty}".format(**best))
     exact_bleu = {1: searches[0]["bleu"], decoding["beam"]: best["bleu"]}
-    fast_paths = tune(folder, decoding, data.train, (sources, references), exact_bleu)
+    fast_paths = tune(folder, decoding, sample_pairs(data.train, SHORTLIST_PAIRS), (sources, references), exact_bleu)
     write_json(folder / CONFIG, translator.engine.config)
     return {"searches": searches, "fast_paths": fast_paths}
 

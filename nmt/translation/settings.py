@@ -76,12 +76,13 @@ def fitted(settings: TranslationSettings, pairs: int, tokens: int, on_cpu: bool)
         automatic = {"dropout": 0.2, "batch_tokens": 4096, "warmup_steps": 2000}
     else:
         automatic = {"dropout": 0.1, "batch_tokens": 4096 if on_cpu else 16384, "warmup_steps": 4000}
+    automatic["average"] = 0.0 if settings.budgeted else 0.1  # a rate that falls to zero has the same effect
     automatic["sampled_pieces"] = 2048 if on_cpu else 0
     unset = {key: value for key, value in automatic.items() if getattr(settings, key) is None}
     settings = dataclasses.replace(settings, **unset)
     if "dropout" in unset:  # it pays only once the model sees the same pairs many times
         passes = affordable_tokens(settings, tokens, on_cpu) / tokens
-        useful = 0.1 if passes < 15 else 0.2 if passes < 30 else 0.3
+        useful = 0.1 if passes < 8 else 0.2 if passes < 16 else 0.3
         settings = dataclasses.replace(settings, dropout=min(unset["dropout"], useful))
     return settings
 

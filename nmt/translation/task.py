@@ -8,9 +8,9 @@ import torch
 from torch import Tensor, nn
 
 from nmt.device import Hardware
-from nmt.layers.loss import cross_entropy, sampled_cross_entropy
+from nmt.layers.loss import CrossEntropy
 from nmt.text.sequences import Sequences
-from nmt.text.subwords import PAD
+from nmt.text.subwords import EOS, PAD
 from nmt.training.task import Validation
 from nmt.translation.data.prepare import Prepared
 from nmt.translation.engine import Engine
@@ -33,37 +33,28 @@ class TranslationTask(PairBatches):
         )
         self.data, self.settings, self.config, self.hardware = data, settings, config, hardware
 
-        # Frequent pieces hold most of the softmax's mass, so they are sampled more often.
-        some_targets = self.target.ids[:: 1 + len(self.target.ids) // 10_000_000]
-        self.prior = torch.tensor(np.bincount(some_targets, minlength=len(data.target)) + 1.0).float().sqrt()
-        self.prior = self.prior.to(hardware.device)
+        self.criterion = CrossEntropy(settings.label_smoothing, settings.consistency)
+        counts = self.target.counts(len(data.target)) + 0.5
+        counts[EOS] += len(self.target)
+        self.frequencies = torch.tensor(counts / counts.sum(), dtype=torch.float32, device=hardware.device)
 
         tokens = affordable_tokens(settings, len(self.target.ids), hardware.device.type == "cpu")
         size = int(np.clip(tokens / TOKENS_PER_CURVE_PAIR, *CURVE_PAIRS))
         self.train_sample, self.valid_sample = sample_pairs(data.train, size), sample_pairs(data.valid, size)
         self.valid_sources, self.valid_references = valid_text(data, size)
 
-    def loss(self, model: nn.Module, *tensors: Tensor) -> Tensor:
-        source, target = tensors
-        settings = self.settings
-        if settings.consistency:
-            return self._rdrop(model, source, target)
-        hidden, labels = model(source, decoder_input(target)).flatten(0, 1), target.flatten()
-        arguments = hidden, model.output_table, labels, labels != PAD, settings.label_smoothing
-        if settings.sampled_pieces:
-            return sampled_cross_entropy(*arguments, self.prior, settings.sampled_pieces)  # type: ignore[call-arg]
-        return cross_entropy(*arguments)  # type: ignore[arg-type]
-
-    def _rdrop(self, model, source, target):
-        hidden = model(source.repeat(2, 1), decoder_input(target).repeat(2, 1)).flatten(0, 1)
-        labels = target.flatten()
-        lp = (hidden @ model.output_table.T).log_softmax(-1, dtype=torch.float32)
-        a, b = lp.chunk(2)
-        e = self.settings.label_smoothing
-        two = labels.repeat(2)
-        ce = -(1 - e) * lp.gather(1, two[:, None])[:, 0] - e * lp.mean(-1)
-        kl = ((a.exp() - b.exp()) * (a - b)).sum(-1) / 2
-        return (ce * (two != PAD)).sum() / 2 + self.settings.consistency * (kl * (labels != PAD)).sum()
+    def loss(self, model: Any, *tensors: Tensor) -> Tensor:
+        passes = 2 if self.settings.consistency else 1
+        source, target = (tensor.repeat(passes, 1) for tensor in tensors)
+        # [passes * batch, length, ...] to [batch * length * passes, ...]: a token's passes lie side by side.
+        hidden, labels = (
+            tensor.unflatten(0, (passes, -1)).movedim(0, 2).flatten(0, 2)
+            for tensor in (model(source, decoder_input(target)), target)
+        )
+        arguments = hidden, model.output_table, labels, labels != PAD
+        if self.settings.sampled_pieces:
+            return self.criterion.sampled(*arguments, self.frequencies, self.settings.sampled_pieces) / passes
+        return self.criterion(*arguments) / passes
 
     def validate(self, model: nn.Module) -> Validation:
         """Without dropout, smoothing or sampling, and always on the same pairs."""
@@ -84,8 +75,9 @@ def sample_rows(count: int, size: int) -> np.ndarray:
     return np.sort(np.random.default_rng(0).choice(count, min(count, size), replace=False))
 
 
-def sample_pairs(sides: tuple[Sequences, Sequences], size: int) -> list[Sequences]:
-    return [side.take(sample_rows(len(side), size)) for side in sides]
+def sample_pairs(sides: tuple[Sequences, Sequences], size: int) -> tuple[Sequences, Sequences]:
+    rows = sample_rows(len(sides[0]), size)
+    return sides[0].take(rows), sides[1].take(rows)
 
 
 def valid_text(data: Prepared, size: int) -> tuple[list[str], list[str]]:

@@ -69,8 +69,7 @@ def marian_generation(engine: Engine) -> Callable[[Ids, np.ndarray, int, int | N
 
     settings = engine.settings
     config = MarianConfig(
-        vocab_size=len(engine.source),
-        decoder_vocab_size=len(engine.target),
+        vocab_size=max(len(engine.source), len(engine.target)),  # its beam search needs both to be of one size
         share_encoder_decoder_embeddings=settings.joint_vocab,
         d_model=settings.d_model,
         encoder_layers=settings.encoder_layers,

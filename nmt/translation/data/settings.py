@@ -7,7 +7,9 @@ from nmt.config import setting
 
 @dataclass(frozen=True, kw_only=True)
 class DataSettings:
-    vocab_size: int = setting(30_000, "Subword pieces for each language, or as many as the corpus fills.", minimum=280)
+    vocab_size: int = setting(
+        30_000, "Subword pieces a language, or as many as the corpus fills; 65,536 at most.", minimum=280
+    )
     joint_vocab: bool = setting(False, "Learn one vocabulary for both languages.")
     valid_size: int | None = setting(
         None,
