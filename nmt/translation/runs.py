@@ -12,6 +12,7 @@ from nmt.folder import CONFIG, RESULTS, WEIGHTS, read_json
 REQUEST = "request.json"  # what the user asked for; written first, so that a run can be resumed from any moment
 
 CHECKOUT = Path(__file__).parents[2]
+BUNDLED = "bundled-en-de"  # in a checkout's checkpoints/; an installed package has it beside its code
 
 
 def project_folder(name: str) -> Path:
@@ -44,15 +45,20 @@ def unfinished_runs(fingerprint: str | None = None) -> list[Path]:
 
 
 def default_model() -> Path:
-    """The latest run that has weights, finished or not. One on the user's own data comes before any demonstration."""
+    """The latest run that has weights, finished or not: on the user's own data, or else a demonstration, or else ours."""
     runs = [
         (not config["data"]["demonstration"], config["started"], folder)
         for folder, config in _runs_with(CONFIG)
-        if config.get("task") == "translation" and (folder / WEIGHTS).exists()
+        if config.get("task") == "translation" and "started" in config and (folder / WEIGHTS).exists()
     ]
-    if not runs:
-        raise UserError("No trained model in checkpoints/. Train one with `bash run.sh`, or name one with --model.")
-    return max(runs)[-1]
+    return max(runs)[-1] if runs else bundled_model()
+
+
+def bundled_model() -> Path:
+    for folder in (CHECKOUT / "checkpoints" / BUNDLED, CHECKOUT / "nmt" / BUNDLED):
+        if folder.is_dir():
+            return folder
+    raise UserError("No trained model in checkpoints/. Train one with `bash run.sh`, or name one with --model.")
 
 
 def _runs_with(name: str) -> Iterator[tuple[Path, dict[str, Any]]]:
