@@ -97,7 +97,7 @@ def test_the_default_is_fast_and_translates_alike_on_any_number_of_workers(toy_m
     for workers, batch_size in [(1, None), (3, 7)]:
         threads(workers)
         engine = Engine.load(toy_model)
-        assert [type(decoder) for decoder in engine.route.decoders] == [Int8Decoder] * workers
+        assert isinstance(engine.route.new_decoder(), Int8Decoder) and engine.route.workers == workers
         results.append(engine.search(engine.source.encode(SOURCES), beam, batch_size, n_best=beam))
     assert results[0] == results[1]
     exact = Engine.load(toy_model, exact=True).search(engine.source.encode(SOURCES), beam)
@@ -108,16 +108,16 @@ def test_the_default_is_fast_and_translates_alike_on_any_number_of_workers(toy_m
 def test_other_processors_and_models_that_failed_the_check_take_the_float_path(model, monkeypatch):
     with monkeypatch.context() as patch:
         patch.setattr(routes, "this_processor", lambda: None)
-        assert isinstance(Engine.load(model).route.decoders[0], PlainDecoder)
+        assert isinstance(Engine.load(model).route.new_decoder(), PlainDecoder)
     config = json.loads((model / "config.json").read_text())
     config["decoding"]["int8"] = False
     (model / "config.json").write_text(json.dumps(config))
-    assert isinstance(Engine.load(model).route.decoders[0], PlainDecoder)
+    assert isinstance(Engine.load(model).route.new_decoder(), PlainDecoder)
 
 
 def test_a_shortlist_links_words_to_their_translations_and_to_themselves(toy_model, pairs, tmp_path):
     source, target = (Subwords.load(toy_model / f"{side}.spm") for side in ("source", "target"))
-    Shortlist.learn(pairs, source, target, common=3, each=1).save(tmp_path / "file")
+    Shortlist.learn(pairs, source, target, common=4, each=1).save(tmp_path / "file")
     shortlist = Shortlist.load(tmp_path / "file", len(source), len(target))
     assert set(target.pieces(shortlist.common)) == {"</s>", ".", "▁Der", "▁der"}
     words = toy.NOUNS | toy.VERBS

@@ -1,8 +1,10 @@
 """`nmt translate`."""
 
+import gc
 import logging
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
@@ -47,7 +49,8 @@ def translate(
         log.info(f"Translating with {model}")
     file = None if file in (None, Path("-")) else _find(file, model)
     score = _find(score, model)
-    translator = Translator.load(model, exact=exact or bool(attention or score), threads=threads)
+    with _for_good():
+        translator = Translator.load(model, exact=exact or bool(attention or score), threads=threads)
 
     if score:
         sources, targets = list(read_lines(file, encoding)), list(read_lines(score, encoding))
@@ -75,6 +78,17 @@ def translate(
                 dump(translator, [choices[0] for choices in results], attention, done + 1)
             done += len(lines)
             progress.update(len(lines))
+
+
+@contextmanager
+def _for_good() -> Iterator[None]:
+    """What the block makes (torch, mostly) is hidden from the garbage collector, or it would be swept many times."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _find(file: Path | None, model: Path) -> Path | None:

@@ -1,6 +1,7 @@
 """Keeps a search out of loops: no run of pieces may come three times in a row. Other repeats are free."""
 
 from collections.abc import Sequence
+from itertools import pairwise
 
 import numpy as np
 
@@ -34,7 +35,7 @@ class LoopWatch:
 
 def has_loop(ids: Sequence[int]) -> bool:
     """Whether a source has a loop of its own, which its translation may then have too."""
-    if len(ids) - len(set(ids)) < 2:
+    if len(set(pairwise(ids))) >= len(ids) - 1:  # a loop repeats a pair of pieces, which is much quicker to see
         return False
     return any(
         ids[start : start + 2 * period] == ids[start + period : start + 3 * period]

@@ -137,6 +137,7 @@ class Int8Attention:
     def __init__(self, layer: Attention, processor: Processor) -> None:
         width = -(-layer.d_k // LANES) * LANES
         self.heads = Heads(layer.heads, layer.d_k, width, 0 if layer.tie_kv else layer.heads * width)
+        self.stored_as = "float32" if layer.kind == "encoder" else "float16"  # every step reads the decoder's again
 
         def whole_heads(array: np.ndarray, axis: int = 0) -> np.ndarray:
             before, after = array.shape[:axis], array.shape[axis + 1 :]
@@ -148,7 +149,7 @@ class Int8Attention:
         self.output = Int8Linear.of(whole_heads(weight, axis=1), bias, processor)
 
     def keys_values(self, x: Rows) -> Rows:
-        return self.key_value(x, dtype="float16")  # every step reads them all again
+        return self.key_value(x, dtype=self.stored_as)
 
     def __call__(self, x: Rows, seen: Rows | Log, mask: Chains, record: None = None) -> Rows:
         room = x.recording.longest + GROUP

@@ -1,10 +1,11 @@
 """The ways in which a search can run a model, and the choice among them."""
 
 import copy
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
-from queue import SimpleQueue
+from queue import LifoQueue
 
 import numpy as np
 import torch
@@ -21,46 +22,53 @@ from nmt.translation.transformer import Transformer
 
 # The most that one batch holds: source pieces times beams, and sentences times beams.
 BATCH_LIMITS = {"cpu": (4096, 512), "mps": (8192, 1024), "cuda": (65536, 2048)}
-INT8_NUMBERS, INT8_ROWS = 1 << 20, 512  # the first is also times d_model: keys and values should stay in the cache
+INT8_TOKENS, INT8_ROWS = 2048, 256  # more would push the keys and values out of the processor's cache ...
+INT8_NUMBERS = 1 << 19  # ... unless the model is narrow: this is tokens times d_model
+FEWEST_TOKENS = 512  # batches are cut smaller to give every worker one, but not below this
 
 
 class Route:
-    """One decoder for each worker, and the size of batch that suits them."""
+    """How to make a decoder, how many may work at once, and the most that one of their batches holds."""
 
-    def __init__(self, decoders: Sequence[Decoder], tokens: int, rows: int) -> None:
-        self.decoders, self.tokens, self.rows = decoders, tokens, rows
-        self._idle: SimpleQueue[Decoder] = SimpleQueue()
-        for decoder in decoders:
-            self._idle.put(decoder)
+    def __init__(self, new_decoder: Callable[[], Decoder], tokens: int, rows: int, workers: int = 1) -> None:
+        self.new_decoder, self.tokens, self.rows, self.workers = new_decoder, tokens, rows, workers
+        self._idle: LifoQueue[Decoder | None] = LifoQueue()
+        for _ in range(workers):
+            self._idle.put(None)  # made when it is first needed: one sentence needs only one
 
     def batches(self, widths: np.ndarray, beam: int, batch_size: int | None) -> list[np.ndarray]:
         """The sentences, longest first, in batches of similar length."""
+        share = -(-int(widths.sum()) * beam // self.workers)
+        tokens = min(self.tokens, max(share, FEWEST_TOKENS)) if self.workers > 1 else self.tokens
         most = min(batch_size or self.rows, max(self.rows // beam, 1))
         order, batches = np.argsort(-widths, kind="stable"), []
         while len(order):
-            size = min(rows_that_fit(int(widths[order[0]]) * beam, self.tokens), most)
+            size = min(rows_that_fit(int(widths[order[0]]) * beam, tokens), most)
             batches.append(order[:size])
             order = order[size:]
         return batches
 
     def run(self, job: Callable[[Decoder, np.ndarray], None], batches: list[np.ndarray]) -> None:
+        """A decoder serves one job at a time, also where several threads share the route."""
+
         def with_a_decoder(batch: np.ndarray) -> None:
             decoder = self._idle.get()
             try:
+                decoder = decoder or self.new_decoder()
                 job(decoder, batch)
             finally:
                 self._idle.put(decoder)
 
-        if min(len(self.decoders), len(batches)) <= 1:
+        if min(self.workers, len(batches)) <= 1:
             list(map(with_a_decoder, batches))
         else:
-            with ThreadPoolExecutor(len(self.decoders)) as pool:
+            with ThreadPoolExecutor(self.workers) as pool:
                 list(pool.map(with_a_decoder, batches))
 
 
 def exact_route(model: Model) -> Route:
     device = model.output_table.device
-    return Route([PlainDecoder(model, device)], *BATCH_LIMITS[device.type])
+    return Route(partial(PlainDecoder, model, device), *BATCH_LIMITS[device.type])
 
 
 def int8_route(parts: Stored, shortlist: Shortlist | None, processor: Processor) -> Route:
@@ -69,8 +77,8 @@ def int8_route(parts: Stored, shortlist: Shortlist | None, processor: Processor)
 
     assert isinstance(parts.model, Transformer)
     model = Int8Model(parts.model, shortlist or Shortlist.everything(len(parts.source), len(parts.target)), processor)
-    tokens = INT8_NUMBERS // parts.settings.d_model
-    return Route([Int8Decoder(model) for _ in range(torch.get_num_threads())], tokens, INT8_ROWS)
+    tokens = max(INT8_NUMBERS // parts.settings.d_model, INT8_TOKENS)
+    return Route(partial(Int8Decoder, model), tokens, INT8_ROWS, torch.get_num_threads())
 
 
 def fastest_route(parts: Stored, folder: Path, hardware: Hardware) -> Route:
@@ -80,7 +88,7 @@ def fastest_route(parts: Stored, folder: Path, hardware: Hardware) -> Route:
     if hardware.device.type == "cuda":
         from nmt.translation.fast.graphed import GraphedDecoder
 
-        return Route([GraphedDecoder(copy.deepcopy(model).to(hardware.dtype))], *BATCH_LIMITS["cuda"])
+        return Route(partial(GraphedDecoder, copy.deepcopy(model).to(hardware.dtype)), *BATCH_LIMITS["cuda"])
     if not (processor and parts.config["decoding"].get("int8", True)):
         return exact_route(model)
     if not (folder / SHORTLIST).exists():

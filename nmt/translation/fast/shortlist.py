@@ -33,11 +33,11 @@ class Shortlist:
     def learn(
         cls, pairs: tuple[Sequences, Sequences], source: Subwords, target: Subwords, common: int, each: int
     ) -> Self:
-        """The `common` most frequent pieces. For a source piece, its likeliest `each` translations, and itself."""
+        """`common` pieces, EOS and the most frequent. For a source piece, its likeliest `each` others, and itself."""
         rows = np.arange(0, len(pairs[0]), 1 + len(pairs[0]) // MOST_PAIRS)
         sources, targets = (_gathered(side, rows) for side in pairs)
         counts = np.bincount(targets.ids, minlength=len(target))
-        frequent = np.argsort(-counts[EOS + 1 :], kind="stable")[:common] + EOS + 1
+        frequent = np.argsort(-counts[EOS + 1 :], kind="stable")[: common - 1] + EOS + 1
         rare = np.setdiff1d(np.arange(EOS + 1, len(target)), frequent)
 
         of_source, of_target, probability = _translation_table(sources, targets, rare[counts[rare] > 0])
