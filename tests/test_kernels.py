@@ -48,7 +48,7 @@ def test_quantising_is_off_by_half_a_step_at_most(processor):
     x = normal(4, 64) * np.float32([[1], [1e4], [1e-4], [0]])
     assert (np.abs(quantised(processor, x)[2] - x) <= np.ptp(x, axis=1, keepdims=True) / 509).all()
     error = np.abs(restored(Weights.quantised(x, processor)) - x)
-    assert (error <= np.abs(x).max(axis=1, keepdims=True) / processor.largest_weight * 0.501).all()
+    assert (error <= np.abs(x).max(axis=1, keepdims=True) / (253 if processor.vnni else 126)).all()
 
 
 @pytest.mark.parametrize("relu", [False, True])

@@ -1,6 +1,7 @@
 """The end of a step: the logits of a sentence's own shortlist, and the best few of all its logits."""
 
 import math
+from typing import NamedTuple
 
 from nmt.kernels.language import FLOATS, INTS, LANES, Lanes, Matrix, Value, Variable, loop, parts, repeat, when, where
 from nmt.kernels.processor import Processor
@@ -8,6 +9,16 @@ from nmt.kernels.product import LOW, SCALE, STEP, TOTAL
 from nmt.kernels.vectors import across, dot4, exp, first_lanes, floats, fma, lanes_where, log, maximum, minimum, sums
 
 FIRST, COUNT = 0, 1  # the columns of `spans`, which says where in `own_ids` each row's own pieces are
+
+
+class _Segment(NamedTuple):
+    """Some of a row's logits, and which pieces they are for."""
+
+    logits: Matrix
+    start: Value
+    ids: Matrix
+    first_id: Value | int
+    size: Value | int
 
 
 def own_logits(
@@ -49,9 +60,9 @@ def likeliest(
     spans: Matrix,
 ) -> None:
     for row in loop(rows):
-        segments = [  # the logits, where they start, their ids, where those start, how many
-            (common, row * common.width, common_ids, 0, common.width),
-            (own, row * stride, own_ids, spans[row, FIRST], spans[row, COUNT]),
+        segments = [
+            _Segment(common, row * common.width, common_ids, 0, common.width),
+            _Segment(own, row * stride, own_ids, spans[row, FIRST], spans[row, COUNT]),
         ]
         highs, total = Variable(-math.inf, FLOATS), Variable(0, FLOATS)
         for logits, start, _, _, count in segments:

@@ -9,15 +9,13 @@ import torch
 @dataclass(frozen=True)
 class Processor:
     level: str  # LLVM's name for the instruction set
-    vnni: bool
-    largest_weight: int
+    vnni: bool  # it has one instruction for a dot product of bytes
     tile_heights: tuple[int, ...]  # rows of a product at a time, as many as the registers hold, then fewer for the rest
     tile_width: int  # and its columns at a time
 
 
-AVX512_VNNI = Processor("x86-64-v4", vnni=True, largest_weight=127, tile_heights=(6, 4, 1), tile_width=64)
-# Without VNNI, two products are first added in 16 bits, which saturate unless 2 * 255 * weight < 2 ** 15.
-AVX2 = Processor("x86-64-v3", vnni=False, largest_weight=64, tile_heights=(4, 1), tile_width=16)
+AVX512_VNNI = Processor("x86-64-v4", vnni=True, tile_heights=(6, 4, 1), tile_width=64)
+AVX2 = Processor("x86-64-v3", vnni=False, tile_heights=(4, 1), tile_width=16)
 
 
 def this_processor() -> Processor | None:

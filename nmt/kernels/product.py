@@ -6,7 +6,7 @@ signed. Their product is then step * scale * (q · w) + low * scale * sum(w), an
 
 import math
 
-from nmt.kernels.language import FLOATS, INTS, LANES, Lanes, Matrix, Value, Variable, loop, parts
+from nmt.kernels.language import FLOATS, INTS, LANES, Lanes, Matrix, Value, Variable, loop, parts, shuffled
 from nmt.kernels.processor import Processor
 from nmt.kernels.vectors import across, dot4, floats, fma, maximum, minimum, rounded
 
@@ -28,12 +28,16 @@ def quantise(rows: Value, out: Matrix, ranges: Matrix, x: Matrix) -> None:
             out[row, part] = rounded((x[row, part] - low) * inverse)
 
 
-def quantise_weights(rows: Value, out: Matrix, terms: Matrix, weights: Matrix, largest: int) -> None:
+def quantise_weights(rows: Value, out: Matrix, terms: Matrix, weights: Matrix, processor: Processor) -> None:
+    """Without VNNI, two neighbours' products are first added in 16 bits, so their sum too must fit into a byte."""
     for row in loop(rows):
         highs, total = Variable(TINY, FLOATS), Variable(0, INTS)
         for part in parts(weights.width):
-            highs.set(maximum(highs, maximum(weights[row, part], weights[row, part] * -1.0)))
-        scale = across(highs, maximum) * (1 / largest)
+            vector = weights[row, part]
+            neighbours = shuffled(vector, vector, [lane ^ 1 for lane in range(LANES)])
+            for bounded in [vector] if processor.vnni else [vector, vector + neighbours]:
+                highs.set(maximum(highs, maximum(bounded, bounded * -1.0)))
+        scale = across(highs, maximum) * (1 / 127)
         for part in parts(weights.width):
             out[row, part] = whole = rounded(weights[row, part] * (1.0 / scale))
             total += whole

@@ -102,8 +102,7 @@ class Weights(NamedTuple):
     def quantised(cls, matrix: np.ndarray, processor: Processor) -> "Weights":
         matrix, program = padded(matrix), Program(processor)
         values, terms = Buffer("int8", matrix.shape[1], len(matrix)), Buffer("float32", 3, len(matrix))
-        arguments = Number(len(matrix)), values, terms, Buffer.of(matrix), processor.largest_weight
-        program.record(quantise_weights, *arguments)
+        program.record(quantise_weights, Number(len(matrix)), values, terms, Buffer.of(matrix), processor)
         program.run()
         return cls(values.array, terms.array)
 
@@ -143,8 +142,10 @@ class Int8Attention:
             before, after = array.shape[:axis], array.shape[axis + 1 :]
             return padded(array.reshape(*before, -1, layer.d_k, *after), axis + 1, LANES).reshape(*before, -1, *after)
 
-        self.query = Int8Linear.of(*map(whole_heads, _arrays(layer.query)), processor)
-        self.key_value = Int8Linear.of(*map(whole_heads, _arrays(layer.key_value)), processor)
+        self.query, self.key_value = (
+            Int8Linear.of(whole_heads(weight), whole_heads(bias), processor)
+            for weight, bias in (_arrays(layer.query), _arrays(layer.key_value))
+        )
         weight, bias = _arrays(layer.output)
         self.output = Int8Linear.of(whole_heads(weight, axis=1), bias, processor)
 

@@ -1,6 +1,6 @@
 """Many sequences of piece ids in two flat arrays, so that millions of them can stay on disk."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
@@ -54,8 +54,10 @@ class Sequences:
         parts = np.array_split(self.ids, 1 + len(self.ids) // 1_000_000)  # bincount widens what it is given
         return np.sum([np.bincount(part, minlength=size) for part in parts], axis=0)
 
-    def take(self, rows: Iterable[int]) -> "Sequences":
-        return self.from_lists([self[row] for row in rows])
+    def take(self, rows: np.ndarray) -> "Sequences":
+        lengths = self.lengths[rows]
+        shifts = (self.starts[rows] - (lengths.cumsum() - lengths)).repeat(lengths)  # from each piece's new place
+        return Sequences(self.ids[shifts + np.arange(len(shifts))], lengths)
 
     def padded(self, rows: np.ndarray, end: int, width: int | None = None) -> np.ndarray:
         """[rows, width] int64: each sequence, then `end`, then zeros. By default as narrow as it can be."""

@@ -18,6 +18,7 @@ from nmt.text.subwords import EOS, PAD
 from nmt.translation import stored
 from nmt.translation.pairs import decoder_input
 from nmt.translation.routes import Route, exact_route, fastest_route
+from nmt.translation.transformer import MAX_POSITIONS
 
 Ids = Sequences | Sequence[Sequence[int]]
 
@@ -26,7 +27,7 @@ FORCED_TOKENS = {"cpu": 512, "mps": 2048, "cuda": 8192}  # each has a whole row 
 
 def max_lengths(source_lengths: np.ndarray) -> np.ndarray:
     """The longest translations, each from its sentence's own length, so that batch-mates cannot change it."""
-    return 2 * source_lengths + 12
+    return np.minimum(2 * source_lengths + 12, MAX_POSITIONS - 1)
 
 
 class Engine:

@@ -9,12 +9,9 @@ from typing import NamedTuple, TypeVar
 import nmt
 from benchmarks.job import open_corpus, pairs
 from benchmarks.suite import Setup
-from nmt.errors import UserError
-from nmt.text.lines import read_lines
 
 TRAINING_MINUTES = {"standard": 10, "small": 5}
 BEAMS = {"greedy": 1, "beam 4": 4}
-NEWS_LINES = 1000
 
 Result = TypeVar("Result")
 
@@ -37,17 +34,12 @@ def split(setup: Setup, name: str) -> Text:
     return Text(*map(list, zip(*pairs(open_corpus(setup.data), name), strict=True)))
 
 
-def news(setup: Setup) -> Text:
-    """Every third sentence of newstest2013."""
-    files = [setup.data.parent / "wmt" / f"newstest2013.{language}.gz" for language in ("en", "de")]
-    if not all(file.exists() for file in files):
-        raise UserError(f"{files[0]} or its pair is missing. `sacrebleu -t wmt13 -l en-de --echo src ref` has both.")
-    return Text(*(list(read_lines(file))[::3][:NEWS_LINES] for file in files))
-
-
-def in_turn(sides: Sequence[Callable[[], Result]], rounds: int) -> list[tuple[float, Result]]:
-    """Run each side once a round. For each, its shortest time and its result."""
-    timed = [[_timed(side) for side in sides] for _ in range(rounds)]
+def in_turn(sides: Sequence[Callable[[], Result]], rounds: int, seconds: float = 0) -> list[tuple[float, Result]]:
+    """For each side, its shortest time and its result. More rounds follow for as long as they fit into `seconds`."""
+    timed: list[list[tuple[float, Result]]] = []
+    started = time.perf_counter()
+    while len(timed) < rounds or (time.perf_counter() - started) * (1 + 1 / len(timed)) < seconds:
+        timed.append([_timed(side) for side in sides])
     return [min(runs, key=lambda run: run[0]) for runs in zip(*timed, strict=True)]
 
 

@@ -12,7 +12,7 @@ from pathlib import Path
 import torch
 
 import nmt
-from benchmarks.process import RUSAGE_UNITS_PER_GB, run
+from benchmarks.process import run_apart
 from benchmarks.rows import Measure, Row
 from benchmarks.suite import THREADS, Setup, log
 from nmt.errors import UserError
@@ -23,12 +23,6 @@ from nmt.translation.translator import Translator
 BARE = "no guards"
 KINDS = ("raw", "Moses")
 MINUTES = 5
-# A process's peak memory is at least that of its parent, and this one holds models, so a small one goes between.
-PEAK_MEMORY = """
-import resource, subprocess, sys
-subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
-print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
-"""
 
 SURVIVORS = ["Łukasz", "São Tomé", "東京", "https://example.org/a?b=1", "ann@example.org", "0.85.x", "1987", "3.75"]
 FRAMES = [
@@ -161,8 +155,8 @@ def growth(setup: Setup) -> Iterator[Row]:
     def translate(lines: list[str]) -> tuple[float, float]:
         write_lines(file := setup.work / "growth.en", lines)
         command = [sys.executable, "-m", "nmt", "translate", file, "--model", model(setup), "--beam", 1]
-        finished = run([sys.executable, "-c", PEAK_MEMORY, *command], setup.work / "growth.log")
-        return finished.seconds, int(finished.lines[-1][1]) / RUSAGE_UNITS_PER_GB
+        finished = run_apart(command, setup.work / "growth.log")
+        return finished.seconds, finished.memory_gb
 
     start, _ = translate(sentences[:1])
     for name, (size, make) in inputs.items():

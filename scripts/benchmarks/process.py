@@ -12,6 +12,12 @@ from pathlib import Path
 from nmt.errors import UserError
 
 RUSAGE_UNITS_PER_GB = 1e9 if sys.platform == "darwin" else 1e9 / 1024
+# A process's peak memory is at least that of its parent, and this one holds models, so a small one goes between.
+PEAK_MEMORY = """
+import resource, subprocess, sys
+subprocess.run(sys.argv[1:], check=True, stdout=subprocess.DEVNULL)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
 
 
 @dataclass(frozen=True)
@@ -48,6 +54,12 @@ def run(command: Sequence[object], log: Path, environment: Mapping[str, str] | N
     if process.returncode:
         raise UserError(f"`{' '.join(words)}` ended with status {process.returncode}:\n{_ending(lines)}")
     return Finished(lines, time.monotonic() - started, usage.ru_maxrss / RUSAGE_UNITS_PER_GB)
+
+
+def run_apart(command: Sequence[object], log: Path) -> Finished:
+    """For a program that may take less memory than this one. Its standard output is dropped."""
+    finished = run([sys.executable, "-c", PEAK_MEMORY, *command], log)
+    return Finished(finished.lines[:-1], finished.seconds, int(finished.lines[-1][1]) / RUSAGE_UNITS_PER_GB)
 
 
 def _ending(lines: list[tuple[float, str]]) -> str:

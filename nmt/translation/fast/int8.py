@@ -27,7 +27,7 @@ class Int8Model:
     """The packed weights, which all workers share."""
 
     def __init__(self, model: Transformer, shortlist: Shortlist, processor: Processor) -> None:
-        self.shortlist, self.processor = shortlist, processor
+        self.shortlist, self.processor, self.source_size = shortlist, processor, len(shortlist.linked)
         self.structure: Any = with_stand_ins(model, processor)
         self.positions = Buffer.of(padded(as_array(model.positions)))
         self.source = self._table(model.source_embedding or model.target_embedding)
@@ -73,15 +73,11 @@ class Int8Decoder:
         self._choose(model.structure.write(x, self.in_target, self.memories, self.to_source, self.caches))
 
     def start(self, source: np.ndarray, beam: int, steps: int) -> Int8State:
+        if max(source.shape[1], steps) > self.longest or not 0 <= source.min() <= source.max() < self.model.source_size:
+            raise IndexError("A sentence is too long for the model, or has a piece that is not in its vocabulary.")
         real = source != PAD
         sentences = Sequences(source[real], real.sum(axis=1))
-        if (
-            max(source.shape[1], steps) > self.longest
-            or source.min() < 0
-            or source.max() >= len(self.model.source[0].array)
-        ):
-            raise IndexError("A sentence is too long for the model, or has a piece that is not in its vocabulary.")
-        last = self._encode(sentences, positions=real.nonzero()[1])
+        last = self._encode(sentences)
         own = self.model.shortlist.of(sentences)
         self.own_ids.fill(own.ids)
         self.stride.value, self.wanted.value, self.decoded.value = int(own.lengths.max()) + LANES, beam + SPARE, 0
@@ -107,9 +103,10 @@ class Int8Decoder:
         scores, pieces = self.scores.array[:found].reshape(rows, -1), self.pieces.array[:found].reshape(rows, -1)
         return Candidates(self.endings.array[:rows], scores, pieces)
 
-    def _encode(self, sentences: Sequences, positions: np.ndarray) -> np.ndarray:
+    def _encode(self, sentences: Sequences) -> np.ndarray:
         """Fill the memories, a few whole sentences at a time. Returns each sentence's last entry."""
-        total, ends = len(positions), sentences.lengths.cumsum()
+        total, ends = len(sentences.ids), sentences.lengths.cumsum()
+        positions = np.arange(total) - sentences.starts.repeat(sentences.lengths)
         previous, last = np.where(positions, np.arange(-1, total - 1), -1), (ends - 1).repeat(sentences.lengths)
         self.to_source.previous.fill(previous)
         for memory in self.memories:

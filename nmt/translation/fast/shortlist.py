@@ -13,11 +13,10 @@ from nmt.text.subwords import EOS, Subwords
 
 SHORTLIST = "shortlist.safetensors"
 
-MOST_PAIRS = 1_000_000  # to learn from
 MOST_EXAMPLES = 100  # of one target piece
 PIECES_AT_ONCE = 500
 ROUNDS = 3
-FAINTEST = 0.002  # P(target piece | source piece), below which a link is noise
+FAINTEST = 0.05  # of an even share of a source piece's probability, below which a link is noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -34,13 +33,11 @@ class Shortlist:
         cls, pairs: tuple[Sequences, Sequences], source: Subwords, target: Subwords, common: int, each: int
     ) -> Self:
         """`common` pieces, EOS and the most frequent. For a source piece, its likeliest `each` others, and itself."""
-        rows = np.arange(0, len(pairs[0]), 1 + len(pairs[0]) // MOST_PAIRS)
-        sources, targets = (_gathered(side, rows) for side in pairs)
-        counts = np.bincount(targets.ids, minlength=len(target))
+        counts = pairs[1].counts(len(target))
         frequent = np.argsort(-counts[EOS + 1 :], kind="stable")[: common - 1] + EOS + 1
         rare = np.setdiff1d(np.arange(EOS + 1, len(target)), frequent)
 
-        of_source, of_target, probability = _translation_table(sources, targets, rare[counts[rare] > 0])
+        of_source, of_target, probability = _translation_table(*pairs, rare[counts[rare] > 0], each)
         order = np.lexsort((-probability, of_source))
         order = order[_ranks(of_source[order]) < each]
         links = set(zip(of_source[order].tolist(), of_target[order].tolist(), strict=True))
@@ -51,7 +48,7 @@ class Shortlist:
 
     def of(self, sentences: Sequences) -> Sequences:
         """For each sentence, the pieces that it may use besides the common ones."""
-        brought = _gathered(self.linked, sentences.ids)
+        brought = self.linked.take(sentences.ids)
         keys = np.sort(_owners(sentences).repeat(brought.lengths) << 32 | brought.ids)
         keys = np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
         return Sequences(keys & 0xFFFFFFFF, np.bincount(keys >> 32, minlength=len(sentences)))
@@ -80,7 +77,7 @@ class Shortlist:
         return cls(common, Sequences(linked, lengths))
 
 
-def _translation_table(sources: Sequences, targets: Sequences, pieces: np.ndarray) -> list[np.ndarray]:
+def _translation_table(sources: Sequences, targets: Sequences, pieces: np.ndarray, each: int) -> list[np.ndarray]:
     """IBM model 1 (Brown et al., 1993) for these target `pieces`: source piece, target piece, P(target | source).
 
     A probability is an expected count over the source piece's own count. So no target piece depends on another, and a
@@ -94,21 +91,15 @@ def _translation_table(sources: Sequences, targets: Sequences, pieces: np.ndarra
 
     found = []
     for chunk in np.split(places, np.searchsorted(targets.ids[places], pieces[PIECES_AT_ONCE::PIECES_AT_ONCE])):
-        opposite = _gathered(sources, np.searchsorted(targets.starts, chunk, side="right") - 1)
+        opposite = sources.take(np.searchsorted(targets.starts, chunk, side="right") - 1)
         place = _owners(opposite)  # from here on, an entry for each place and each source piece opposite it
         keys, link = np.unique(opposite.ids.astype(np.int64) << 32 | targets.ids[chunk][place], return_inverse=True)
         of_source, of_target, probability = keys >> 32, keys & 0xFFFFFFFF, np.ones(len(keys))
         for _ in range(ROUNDS):
             share = probability[link] / np.bincount(place, probability[link])[place]
             probability = np.bincount(link, share) * stands_for[of_target] / source_counts[of_source]
-        found.append([column[probability > FAINTEST] for column in (of_source, of_target, probability)])
+        found.append([column[probability * each > FAINTEST] for column in (of_source, of_target, probability)])
     return [np.concatenate(column) for column in zip(*found, strict=True)]
-
-
-def _gathered(sequences: Sequences, rows: np.ndarray) -> Sequences:
-    lengths = sequences.lengths[rows]
-    shifts = (sequences.starts[rows] - (lengths.cumsum() - lengths)).repeat(lengths)
-    return Sequences(sequences.ids[shifts + np.arange(len(shifts))], lengths)
 
 
 def _owners(sequences: Sequences) -> np.ndarray:
