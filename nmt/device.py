@@ -54,9 +54,11 @@ def _has_bf16(device: str) -> bool:
     return wide and torch.cpu._is_avx512_bf16_supported()
 
 
-def keep_freed_memory() -> None:
-    """Stop glibc from returning large blocks to the kernel, which must then zero them again at every step."""
-    if platform.libc_ver()[0] == "glibc":
+def tune_for_training() -> None:
+    """Keep from step to step what the libraries below torch would throw away."""
+    # oneDNN compiles a kernel for each shape of each product, and by default remembers too few for one epoch.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8192")
+    if platform.libc_ver()[0] == "glibc":  # it returns large blocks to the kernel, which must then zero them again
         trim_threshold, mmap_max = -1, -4  # from malloc.h
         mallopt = ctypes.CDLL(None).mallopt
         mallopt(mmap_max, 0)

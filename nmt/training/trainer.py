@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from nmt.device import Hardware, keep_freed_memory
+from nmt.device import Hardware, tune_for_training
 from nmt.errors import UserError
 from nmt.progress import bar, duration
 from nmt.training import ranks
@@ -36,7 +36,7 @@ class Trainer:
     """Trains `model` on `task` in `folder`, from the checkpoint there if it has one."""
 
     def __init__(self, model: nn.Module, task: Task, settings: TrainingSettings, hardware: Hardware, folder: Path):
-        keep_freed_memory()
+        tune_for_training()
         self.model, self.task, self.settings, self.folder = model.to(hardware.device).train(), task, settings, folder
         self.update = Updater(model, task, settings, hardware)
         parts = {"model": model, "optimizer": self.update.optimizer}
