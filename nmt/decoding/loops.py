@@ -1,6 +1,6 @@
 """Keeps a search out of loops: no run of pieces may come three times in a row. Other repeats are free."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
 from itertools import pairwise
 
 import numpy as np
@@ -33,7 +33,7 @@ class LoopWatch:
             scores[rows[hits], columns] = -np.inf
 
 
-def has_loop(ids: Sequence[int]) -> bool:
+def has_loop(ids: Sequence[Hashable]) -> bool:
     """Whether a source has a loop of its own, which its translation may then have too."""
     if len(set(pairwise(ids))) >= len(ids) - 1:  # a loop repeats a pair of pieces, which is much quicker to see
         return False

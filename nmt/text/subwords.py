@@ -76,7 +76,9 @@ class Subwords:
         return self._processor.Encode(escaped, num_threads=-1)
 
     def decode(self, sequences: list[list[int]]) -> list[str]:
-        return [self._processor.Decode(ids).replace(_STAND_IN, _SPACE_MARK) for ids in sequences]
+        few = len(sequences) < _THREADS_FROM
+        texts = map(self._processor.Decode, sequences) if few else self._processor.Decode(sequences, num_threads=-1)
+        return [text.replace(_STAND_IN, _SPACE_MARK) for text in texts]
 
     def pieces(self, ids: Iterable[int]) -> list[str]:
         return [self._processor.IdToPiece(int(piece)) for piece in ids]

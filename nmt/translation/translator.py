@@ -155,15 +155,18 @@ class Translator:
     def _attempt(self, passages: list[Passage], search: _Search) -> list[_Attempt]:
         sources = self.engine.source.encode([passage.masked for passage in passages])
         found = self.engine.search(sources, search.beam, search.batch_size, search.beam) if sources else []
-        return [self._choose(*each, search.n_best) for each in zip(passages, sources, found, strict=True)]
+        tops = self.engine.target.decode([ranked[0].ids if ranked else [] for ranked in found])  # quicker in one call
+        return [self._choose(*each, search.n_best) for each in zip(passages, sources, found, tops, strict=True)]
 
-    def _choose(self, passage: Passage, source_ids: list[int], hypotheses: list["Hypothesis"], n: int) -> _Attempt:
+    def _choose(
+        self, passage: Passage, source_ids: list[int], hypotheses: list["Hypothesis"], top: str, n: int
+    ) -> _Attempt:
         """The first `n` different translations among those that get the best verdict."""
         best = Verdict.WRONG
         choices: dict[str, Translation] = {}  # different pieces can spell the same text
-        for hypothesis in hypotheses:
-            text = one_line(self.engine.target.decode([hypothesis.ids])[0]).strip().replace("  ", " ")
-            text = without_loops(passage.masked, text)
+        for rank, hypothesis in enumerate(hypotheses):
+            text = self.engine.target.decode([hypothesis.ids])[0] if rank else top
+            text = without_loops(passage.masked, one_line(text).strip().replace("  ", " "))
             verdict = judge(passage.masked, text, self._conventions) if self._retry else Verdict.SOUND
             if verdict < best:
                 best, choices = verdict, {}

@@ -19,6 +19,7 @@ from benchmarks.guards import bare, news
 from benchmarks.process import run, run_apart
 from benchmarks.rows import Measure, Row
 from benchmarks.suite import THREADS, Setup, log
+from nmt.decoding.loops import has_loop
 from nmt.export.ctranslate2 import export
 from nmt.text.lines import write_lines
 from nmt.translation.scoring import bleu
@@ -68,8 +69,12 @@ def quality(setup: Setup) -> Iterator[Row]:
             yield Row(f"{folder.name}, {search}", "BLEU", mine, Measure(bleu(floats, test.references)), "nmt --exact")
 
         ours = bare(exact, test.sources, beam=1)  # CTranslate2 has no guards
-        theirs = load_peer(setup, folder, THREADS, "float32").translate(test.sources, beam=1, batch_size=64)
-        measure = Measure(bleu(theirs, test.references), {"percent_as_ours": percent_same(theirs, ours)})
+        peer = load_peer(setup, folder, THREADS, "float32")
+        found = [pieces for _, pieces in sorted(peer.search(test.sources, beam=1, batch_size=64))]
+        theirs = peer.target.decode(found)
+        loops = sum(has_loop(pieces) and a != b for pieces, a, b in zip(found, ours, theirs, strict=True))
+        shares = {"percent_as_ours": percent_same(theirs, ours), "percent_in_a_loop": 100 * loops / len(ours)}
+        measure = Measure(bleu(theirs, test.references), shares)
         name = f"{folder.name}, greedy, float32, no guards"
         yield Row(name, "BLEU", Measure(bleu(ours, test.references)), measure, "CTranslate2 float32")
 

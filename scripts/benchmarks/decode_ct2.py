@@ -1,12 +1,13 @@
 """CTranslate2 on an exported model, text in and text out. As a program: FOLDER FILE CORES BEAM BATCH_SIZE."""
 
 import sys
+from collections.abc import Iterator
 from pathlib import Path
 
 import ctranslate2
 from sentencepiece import SentencePieceProcessor
 
-NAME = f"CTranslate2 {ctranslate2.__version__}"
+Found = tuple[int, list[str]]  # a line's number, and the pieces of its translation
 
 
 class Peer:
@@ -17,6 +18,10 @@ class Peer:
         )
 
     def translate(self, lines: list[str], beam: int, batch_size: int, use_vmap: bool = False) -> list[str]:
+        done = {row: self.target.decode(pieces) for row, pieces in self.search(lines, beam, batch_size, use_vmap)}
+        return [done[row] for row in range(len(lines))]
+
+    def search(self, lines: list[str], beam: int, batch_size: int, use_vmap: bool = False) -> Iterator[Found]:
         """Each batch gets our length cap. With its own, of 256, one line that loops would hold up the rest."""
         pieces = [self.source.encode(line, out_type=str) for line in lines]
         order = sorted(range(len(lines)), key=lambda row: -len(pieces[row]))
@@ -26,8 +31,7 @@ class Peer:
             options = {"beam_size": beam, "max_decoding_length": 2 * len(pieces[rows[0]]) + 12, "use_vmap": use_vmap}
             results = self.translator.translate_batch([pieces[row] for row in rows], asynchronous=True, **options)
             pending |= dict(zip(rows, results, strict=True))
-        done = {row: self.target.decode(result.result().hypotheses[0]) for row, result in pending.items()}
-        return [done[row] for row in range(len(lines))]
+        return ((row, result.result().hypotheses[0]) for row, result in pending.items())
 
 
 if __name__ == "__main__":

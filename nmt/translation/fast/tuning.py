@@ -19,8 +19,10 @@ log = logging.getLogger(__name__)
 
 MOST_BLEU_LOST = 0.2
 COMMON_PER_WIDTH = 8  # pieces for each unit of d_model: then their logits are a quarter of a two-block decoder's work
-LINKS = 24  # of each source piece
+FEWEST_COMMON = 1536  # with 1,024, the small preset lost 0.2 validation BLEU
+LINKS = 32  # of each source piece
 WIDENINGS = (1, 2, 4)
+MOST_SHARE = 0.6  # of the vocabulary; a wider shortlist would save too little
 
 
 def tune(
@@ -56,6 +58,6 @@ def tune(
 
 
 def _sizes(parts: stored.Stored) -> list[tuple[int, int]]:
-    """Common pieces and links of the shortlists to try. One with over half of the vocabulary would save too little."""
-    sizes = [(times * COMMON_PER_WIDTH * parts.settings.d_model, times * LINKS) for times in WIDENINGS]
-    return [size for size in sizes if 2 * size[0] <= len(parts.target)]
+    """Common pieces and links of the shortlists to try."""
+    common = max(COMMON_PER_WIDTH * parts.settings.d_model, FEWEST_COMMON)
+    return [(times * common, times * LINKS) for times in WIDENINGS if times * common <= MOST_SHARE * len(parts.target)]
