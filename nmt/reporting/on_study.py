@@ -11,7 +11,8 @@ from nmt.reporting.evidence import Json
 from nmt.reporting.on_run import setting_text, shown_settings
 
 BLOCKS = {"encoder_layers", "encoder_heads", "decoder_layers", "decoder_heads", "cross_heads"}
-SAME_SPEED = 0.1  # timings that differ by less than this share are not told apart
+SAME_SPEED = 0.2  # timings that differ by less than this share are not told apart
+HARDLY_TRANSLATES = 5  # BLEU
 VERDICTS = {
     "better": "better beyond noise",
     "worse": "worse beyond noise",
@@ -33,6 +34,8 @@ def setup(study: Json, run_settings: Json) -> list[str]:
         f"{counted(study['steps'], 'step')} each ({'; '.join(study['hardware'])}) and decodes greedily. "
         f"Its base {relation}."
     )
+    if (reached := study["variants"][0]["mean"]["bleu"]) < HARDLY_TRANSLATES:
+        about += f" It reaches only {reached:.1f} BLEU, so the comparisons of quality say little."
     return [about]
 
 

@@ -47,6 +47,7 @@ def test_the_whole_report_and_its_submission(cli, run, toy_study, toy_heads, pdf
     assert f"“{HOSTILE}” scores" in text  # a variant's label
     assert f"sacreBLEU is {results['public_test']['greedy']['bleu']:.2f} with greedy search" in text
     assert "Not run" not in text
+    assert "It reaches only" in text  # the study's runs had 12 steps
 
     assert cli("submit", "B_7", "--model", run).exit_code == 0
     with zipfile.ZipFile(tmp_path / "B_7.zip") as packed:
