@@ -23,4 +23,4 @@ def this_processor() -> Processor | None:
     capability = torch.backends.cpu.get_cpu_capability()
     if sys.platform != "linux" or capability not in ("AVX2", "AVX512"):
         return None
-    return AVX512_VNNI if capability == "AVX512" and torch.cpu.get_capabilities()["avx512_vnni"] else AVX2
+    return AVX512_VNNI if capability == "AVX512" and torch.cpu.get_capabilities().get("avx512_vnni") else AVX2

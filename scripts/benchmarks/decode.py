@@ -43,6 +43,9 @@ def speed(setup: Setup) -> Iterator[Row]:
     for folder, cores in product(models(setup), sorted({1, THREADS})):
         with pinned(cores):
             ours, peer = Translator.load(folder), load_peer(setup, folder, cores)
+            warm_up = texts(setup, folder)["short"].sources[:100]  # kernels are compiled and memory is claimed
+            ours.translate(warm_up, beam=1)
+            peer.translate(warm_up, beam=1, batch_size=32)
             for (kind, text), (search, beam) in product(texts(setup, folder).items(), BEAMS.items()):
                 name = f"{folder.name}, {kind}, {search}, {cores} of {THREADS} cores"
                 log.info(name)

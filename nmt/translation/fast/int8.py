@@ -45,7 +45,6 @@ class Int8Model:
 
 @dataclass
 class Int8State:
-    wanted: int  # candidates a row
     # For each row: its last entry in the caches, its sentence's last in the memories, where its own pieces are.
     table: np.ndarray  # [rows, 4]
     position: int = 0
@@ -59,11 +58,15 @@ class Int8Decoder:
 
     def __init__(self, model: Int8Model) -> None:
         self.model, self.longest = model, len(model.positions.array)
-        self.ids, self.positions, self.own_ids, self.pieces = (Buffer("int64") for _ in range(4))
+        # What the programs read: each row's piece and position, and what it sees in the three kinds of attention.
+        self.ids, self.positions = Buffer("int64"), Buffer("int64")
         self.in_source, self.to_source, self.in_target = (Chains(Buffer("int64"), Buffer("int64")) for _ in range(3))
-        self.spans = Buffer("int64", 2)
-        self.own, self.endings, self.scores = (Buffer("float32") for _ in range(3))
-        self.encoded, self.decoded, self.stride, self.wanted = (Number() for _ in range(4))
+        self.encoded, self.decoded = Number(), Number()  # the entries so far in the memories, and in the caches
+        # The sentences' own shortlists, and the candidates that a step writes. nmt.kernels.output has their layout.
+        self.own_ids, self.spans = Buffer("int64"), Buffer("int64", 2)
+        self.own, self.stride = Buffer("float32"), Number()
+        self.endings, self.scores, self.pieces = Buffer("float32"), Buffer("float32"), Buffer("int64")
+        self.wanted = Number()
 
         self.encoder, self.decoder = (Recording(model.processor, self.longest) for _ in range(2))
         memories = model.structure.read(self._embedded(self.encoder, *model.source), self.in_source)
@@ -90,16 +93,19 @@ class Int8Decoder:
         for buffer, each in ((self.own, self.stride), (self.scores, self.wanted), (self.pieces, self.wanted)):
             buffer.reserve(rows * each.value)
         table = np.array([np.full(len(source), -1), last, own.starts, own.lengths]).T
-        return Int8State(beam + SPARE, table.repeat(beam, axis=0))
+        return Int8State(table.repeat(beam, axis=0))
 
     def step(self, tokens: np.ndarray, state: Int8State) -> Candidates:
-        rows, used, table = len(tokens), self.decoded.value, state.table
+        rows, used = len(tokens), self.decoded.value
+        last_decoded, last_encoded, spans = state.table[:, 0], state.table[:, 1], state.table[:, 2:]
         self.ids.array[:rows], self.positions.array[:rows] = tokens, state.position
-        self.in_target.previous.array[used : used + rows] = table[:, 0]
-        self.in_target.last.array[:rows] = table[:, 0] = np.arange(used, used + rows)
-        self.to_source.last.array[:rows], self.spans.array[:rows] = table[:, 1], table[:, 2:]
+        self.in_target.previous.array[used : used + rows] = last_decoded
+        self.in_target.last.array[:rows] = last_decoded[:] = np.arange(used, used + rows)
+        self.to_source.last.array[:rows], self.spans.array[:rows] = last_encoded, spans
         self.decoder.run_on(rows)
-        self.decoded.value, state.position, found = used + rows, state.position + 1, rows * state.wanted
+        self.decoded.value += rows
+        state.position += 1
+        found = rows * self.wanted.value
         scores, pieces = self.scores.array[:found].reshape(rows, -1), self.pieces.array[:found].reshape(rows, -1)
         return Candidates(self.endings.array[:rows], scores, pieces)
 
