@@ -27,7 +27,10 @@ def replacing(path: Path) -> Iterator[Path]:
     """A temporary path to write to. It becomes `path` only once it is whole and on disk."""
     partial = path.with_name(f".partial-{path.name}")
     try:
+        partial.touch()
+        usual = partial.stat().st_mode
         yield partial
+        partial.chmod(usual)  # safetensors makes its files private
         with partial.open("r+b") as file:
             os.fsync(file.fileno())
         partial.replace(path)

@@ -4,7 +4,7 @@ import numpy as np
 
 
 def batches_by_tokens(widths: np.ndarray, tokens: int, order: np.ndarray | None = None) -> list[np.ndarray]:
-    """Cut the rows, widest first, into batches of at most `tokens` once padded. Rows of one width keep their `order`."""
+    """Cut the rows, widest first, into batches of at most `tokens` once padded. Equal widths keep their `order`."""
     order = np.arange(len(widths)) if order is None else order
     order = order[np.argsort(-widths[order], kind="stable")]
     batches, start = [], 0

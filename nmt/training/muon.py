@@ -5,7 +5,7 @@ from collections import defaultdict
 from typing import Any
 
 import torch
-from torch import Tensor, nn
+from torch import Tensor
 
 MOMENTUM = 0.95
 NEWTON_SCHULZ = [(3.4445, -4.7750, 2.0315)] * 5
@@ -24,7 +24,7 @@ def orthogonalised(matrices: Tensor) -> Tensor:
 class Muon(torch.optim.Optimizer):
     """Unlike torch's, it handles all matrices of one shape in one product, and in a precision that the hardware has."""
 
-    def __init__(self, matrices: list[nn.Parameter], lr: Tensor | float, weight_decay: float, dtype: torch.dtype):
+    def __init__(self, matrices: list[Tensor], lr: Tensor | float, weight_decay: float, dtype: torch.dtype):
         by_shape = defaultdict(list)
         for matrix in matrices:
             by_shape[matrix.shape].append(matrix)

@@ -30,7 +30,7 @@ class Schedule:
         warmth = max((step + 1) / (settings.warmup_steps or 1), progress / MAX_WARMUP_SHARE)  # 1 at the peak
         if warmth < 1:
             return settings.learning_rate * warmth
-        match settings.schedule or ("linear" if settings.budgeted else "inverse_sqrt"):
+        match settings.decay:
             case "linear":
                 peak = progress / warmth
                 return settings.learning_rate * (1 - progress) / (1 - peak)

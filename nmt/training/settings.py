@@ -37,3 +37,7 @@ class TrainingSettings:
     @property
     def budgeted(self) -> bool:
         return bool(self.minutes or self.epochs or self.steps)
+
+    @property
+    def decay(self) -> str:
+        return self.schedule or ("linear" if self.budgeted else "inverse_sqrt")

@@ -58,7 +58,7 @@ class Trainer:
         started, skips, estimated = time.monotonic() - tally.seconds, 0, False
         look = "{desc} {percentage:3.0f}%|{bar}| {remaining} left{postfix}"
         options = {"total": 1, "initial": self._progress(), "bar_format": look, "disable": not ranks.is_writer()}
-        with _noticing_signals() as signalled, bar(description="Training", smoothing=0, **options) as shown:
+        with _noticing_signals() as signalled, bar(None, "Training", smoothing=0, **options) as shown:
             while self._progress() < 1 and not self._has_stalled():
                 began, rate = time.monotonic(), self.schedule.rate(tally.step, tally.seconds)
                 outcome = self.update(self._next_batches(), rate)
@@ -122,7 +122,7 @@ class Trainer:
         memory = self.settings.average * self.tally.step  # in steps
         if memory < AVERAGE_EVERY or self.tally.step % AVERAGE_EVERY == 0:
             weight = min(1.0, AVERAGE_EVERY / memory)
-            torch._foreach_lerp_(list(self.kept_model.parameters()), self.update.parameters, weight)
+            torch._foreach_lerp_([*self.kept_model.parameters()], [*self.model.parameters()], weight)
 
     def _skipped(self, in_a_row: int) -> int:
         log.warning("Step %d skipped: its loss or gradient is not finite.", self.tally.step)
@@ -157,7 +157,7 @@ class Trainer:
             self.store.keep_as_best(self.kept_model)
         speed = tally.tokens / tally.update_seconds
         position = {"step": tally.step, "epoch": self.epochs_done, "seconds": tally.seconds, "learning_rate": rate}
-        tally.history.append(position | {"tokens_per_second": speed} | metrics)
+        tally.history.append(position | {"tokens": tally.tokens, "tokens_per_second": speed} | metrics)
         self.store.write_log(tally)
         figures = "  ".join(f"{name} {value:.3f}" for name, value in metrics.items())
         log.info("step %d  epoch %.1f  %s  %.0f tokens/s", tally.step, self.epochs_done, figures, speed)

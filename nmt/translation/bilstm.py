@@ -1,8 +1,8 @@
 """The recurrent baseline: a bidirectional-LSTM encoder and an LSTM decoder that attends to it.
 
-It has the residual connections, normalisation and multi-head attention of Chen et al. (2018), "The Best of Both Worlds",
-so that a comparison with the Transformer is one of recurrence against self-attention. The context is not fed back into
-the first layer, which lets each layer run over a whole sentence in one call.
+It has the Transformer's residual connections, normalisation and multi-head attention, so that comparing the two sets
+recurrence against self-attention. The context is not fed back into the first layer, which lets each layer run over a
+whole sentence in one call.
 """
 
 import warnings

@@ -39,4 +39,4 @@ class PairBatches:
             rows = np.resize(examples, rows_that_fit(width, self.tokens))
         source, target = self.source.padded(rows, EOS, width), self.target.padded(rows, EOS, width)
         target[len(examples) :] = PAD  # rows that only fill the shape count for nothing
-        return Batch((torch.from_numpy(source), torch.from_numpy(target)), np.count_nonzero(target))
+        return Batch((torch.from_numpy(source), torch.from_numpy(target)), int(np.count_nonzero(target)))

@@ -101,8 +101,8 @@ def resumed_request(arguments: Arguments, folder: Path) -> Request:
     )
     if corpus.fingerprint() != record["fingerprint"]:
         raise UserError(
-            f"{folder}: cannot resume, the data has changed: {corpus.origin} ({corpus.source} to {corpus.target}) is not "
-            "what the run began with.\nPut that data back, or start from the run's weights with --init."
+            f"{folder}: cannot resume, the data has changed: {corpus.origin} ({corpus.source} to {corpus.target}) "
+            "is not what the run began with.\nPut that data back, or start from the run's weights with --init."
         )
     return Request(corpus, settings, record)
 

@@ -45,7 +45,7 @@ def unfinished_runs(fingerprint: str | None = None) -> list[Path]:
 
 
 def default_model() -> Path:
-    """The latest run that has weights, finished or not: on the user's own data, or else a demonstration, or else ours."""
+    """The latest run with weights, finished or not. The user's own data comes first, the bundled model last."""
     runs = [
         (not config["data"]["demonstration"], config["started"], folder)
         for folder, config in _runs_with(CONFIG)

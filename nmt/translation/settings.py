@@ -76,6 +76,7 @@ def fitted(settings: TranslationSettings, pairs: int, tokens: int, on_cpu: bool)
         automatic = {"dropout": 0.2, "batch_tokens": 4096, "warmup_steps": 2000}
     else:
         automatic = {"dropout": 0.1, "batch_tokens": 4096 if on_cpu else 16384, "warmup_steps": 4000}
+    automatic["schedule"] = settings.decay
     automatic["average"] = 0.0 if settings.budgeted else 0.1  # a rate that falls to zero has the same effect
     automatic["sampled_pieces"] = 2048 if on_cpu else 0
     unset = {key: value for key, value in automatic.items() if getattr(settings, key) is None}

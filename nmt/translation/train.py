@@ -1,6 +1,7 @@
 """A translation run from end to end: claim a folder, prepare the data, train, wrap up."""
 
 import dataclasses
+import gc
 import logging
 import os
 import shutil
@@ -93,6 +94,7 @@ def _run(request: Request, hardware: Hardware, folder: Path, data_folder: Path, 
         log.info(f"Training {parameters:,} parameters on {hardware}, from step {trainer.tally.step}, in {folder}")
     figures = {"hardware": str(hardware), "parameters": parameters} | trainer.fit()
     del trainer, model
+    gc.collect()  # the trainer is a gigabyte in reference cycles
     if ranks.is_writer():
         write_results(folder, data, figures, request.init, wrap_up)
         (folder / CHECKPOINT).unlink()  # three times the model's size, and of no use to a finished run

@@ -1,4 +1,4 @@
-"""The gpu suite: training beside a plain bf16 loop around torch's nn.Transformer, of the same size, on the same pairs."""
+"""The gpu suite: training beside a plain bf16 loop around torch's nn.Transformer, at the same size and data."""
 
 import math
 from collections.abc import Callable, Iterator, Mapping

@@ -1,5 +1,6 @@
 """The train suite: tokens a second for the standard model, and BLEU for the time for the small one."""
 
+import json
 import sys
 from collections.abc import Iterator, Mapping
 from pathlib import Path
@@ -11,8 +12,8 @@ from benchmarks.process import run
 from benchmarks.rows import Measure, Row
 from benchmarks.suite import Setup, log
 from nmt.errors import UserError
-from nmt.folder import RESULTS, read_json
-from nmt.text.lines import write_lines
+from nmt.folder import METRICS, RESULTS, read_json
+from nmt.text.lines import read_lines, write_lines
 from nmt.translation.settings import load_settings
 
 PEERS: tuple[Peer, ...] = (eole, marian)
@@ -20,7 +21,7 @@ PEERS: tuple[Peer, ...] = (eole, marian)
 # The models' shapes are the presets': the peers follow whatever those say.
 STANDARD = {"batch_tokens": 2048, "dropout": 0.1, "label_smoothing": 0.0}
 LOSSES: dict[str, dict[str, object]] = {"standard": {}, "standard, exact loss": {"sampled_pieces": 0}}
-STANDARD_SECONDS, SMALL_SECONDS = 35, 300
+STANDARD_SECONDS, SMALL_SECONDS = 60, 300
 TRIAL_STEPS = {"standard": 8, "small": 200}  # enough to tell a peer's pace
 OUR_SHARES = (1 / 3, 1 / 5)  # of the better peer's time
 STANDARD_VALID_PAIRS = 200
@@ -38,7 +39,7 @@ def standard(setup: Setup) -> Iterator[Row]:
         results, memory_gb = _train_ours(corpus, "standard", seconds, STANDARD | LOSSES[name], work / f"nmt-{index}")
         batch = tokens_an_epoch * results["epochs"] / results["steps"]
         details = {"valid_nll": results["valid"]["nll"], "steps": results["steps"], "tokens_a_step": batch}
-        ours[name] = Measure(results["tokens_per_second"], details, memory_gb)
+        ours[name] = Measure(_steady_speed(work / f"nmt-{index}"), details, memory_gb)
 
         trained = _train_peer(peer, job, "standard", seconds, work / peer.NAME.split()[0])
         _, steps, tokens = trained.progress[-1]
@@ -94,6 +95,14 @@ def _train_ours(
         options += ["--set", f"{key}={value}"]
     finished = run([sys.executable, "-m", "nmt", "train", *options], folder.with_suffix(".log"))
     return read_json(folder / RESULTS), finished.memory_gb
+
+
+def _steady_speed(run_folder: Path) -> float:
+    """Tokens a second without the first quarter of the run, as for the peers."""
+    records = [json.loads(line) for line in read_lines(run_folder / METRICS)]
+    first, last = records[len(records) // 4], records[-1]
+    before, after = (record["tokens"] / record["tokens_per_second"] for record in (first, last))
+    return (last["tokens"] - first["tokens"]) / (after - before)
 
 
 def _train_peer(peer: Peer, job: Job, preset: str, seconds: float, folder: Path) -> Trained:
