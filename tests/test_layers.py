@@ -101,6 +101,19 @@ def test_consistency_adds_the_divergence_between_twin_rows(monkeypatch):
     assert_same_with_gradients(fast, plain, [hidden, table])
 
 
+@pytest.mark.parametrize("smoothing", [0.0, 0.1])
+def test_the_sampled_loss_and_its_gradient_average_to_the_exact_ones(smoothing):
+    hidden, table, targets = output_layer(64, 2000)
+    criterion, arguments, prior = loss.CrossEntropy(smoothing), (hidden, table, targets, targets != 0), torch.rand(2000)
+    exact = criterion(*arguments)
+    samples = torch.stack([criterion.sampled(*arguments, prior + 0.5, 300) for _ in range(300)])
+    assert samples.std() > 0
+    assert samples.mean().item() == pytest.approx(exact.item(), rel=0.003)
+    ours, true = (torch.autograd.grad(value, table)[0].to_dense() for value in (samples.mean(), exact))
+    assert (ours - true)[20:].norm() < 0.25 * true[20:].norm()  # the rows that are only sometimes drawn
+    assert (ours - true).norm() < 0.03 * true.norm()
+
+
 def test_muon_keeps_a_matrixs_directions_and_evens_out_their_lengths():
     matrices = torch.randn(3, 16, 64)
     u, _, vh = torch.linalg.svd(matrices, full_matrices=False)

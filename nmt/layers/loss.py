@@ -11,7 +11,6 @@ from nmt.layers.embedding import compute_dtype, look_up
 
 LOGITS_AT_ONCE = {"cpu": 1 << 23, "mps": 1 << 26, "cuda": 1 << 28}  # on a CPU they should stay in its cache
 MIN_ROWS_AT_ONCE = 512  # with fewer, adding up the table's gradient would cost more than computing it
-MODE, POWER = "consistent", 0.5
 
 
 @dataclass(frozen=True)
@@ -35,22 +34,22 @@ class CrossEntropy:
             return _WithGradients.apply(hidden, table, targets, counted, stands_for, self)
 
     def sampled(
-        self, hidden: Tensor, table: Tensor, targets: Tensor, counted: Tensor, frequencies: Tensor, size: int
+        self, hidden: Tensor, table: Tensor, targets: Tensor, counted: Tensor, prior: Tensor, size: int
     ) -> Tensor:
-        """An estimate from the targets' own rows and a sample of the others, `size` rows in all."""
-        prior = frequencies**POWER
+        """An estimate from the targets' own rows and a sample of the others, `size` rows in all.
+
+        This is priority sampling: rows are drawn in proportion to `prior` [vocabulary], and each stands for as many as
+        makes the softmax's denominator unbiased.
+        """
         priority = (prior / torch.rand_like(prior).clamp_min(1e-12)).index_fill_(0, targets, torch.inf)
         size = max(size, 2 * int(priority.isinf().sum()))
         if size >= len(table):
             return self(hidden, table, targets, counted)
-        top = priority.topk(size + 1)
-        rows, threshold = top.indices[:size].sort().values, top.values[size]
-        drawn = (prior[rows] / threshold).clamp_max(1)
-        if MODE == "consistent":
-            present = 1 - (1 - drawn) * torch.exp(-counted.sum() * frequencies[rows])
-        else:
-            present = drawn.masked_fill(priority[rows].isinf(), 1)
-        return self(hidden, look_up(table, rows), torch.searchsorted(rows, targets), counted, 1 / present)
+        top = priority.topk(size + 1, sorted=False)
+        threshold, lowest = top.values.min(0)
+        rows = top.indices[top.indices != top.indices[lowest]].sort().values
+        stands_for = (threshold / prior[rows]).clamp_min(1).masked_fill(priority[rows].isinf(), 1)
+        return self(hidden, look_up(table, rows), torch.searchsorted(rows, targets), counted, stands_for)
 
     def of_logits(self, logits: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         """Each row's loss and the logits' gradient, but for what smoothing spreads over all. `logits` is used up."""

@@ -49,6 +49,10 @@ class Sequences:
     def __getitem__(self, row: int) -> list[int]:
         return self.ids[self.starts[row] : self.starts[row] + self.lengths[row]].tolist()
 
+    def owners(self) -> np.ndarray:
+        """For each piece, the number of its sequence."""
+        return np.arange(len(self)).repeat(self.lengths)
+
     def counts(self, size: int) -> np.ndarray:
         """[size]: how often each id occurs."""
         parts = np.array_split(self.ids, 1 + len(self.ids) // 1_000_000)  # bincount widens what it is given

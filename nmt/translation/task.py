@@ -10,16 +10,18 @@ from torch import Tensor, nn
 from nmt.device import Hardware
 from nmt.layers.loss import CrossEntropy
 from nmt.text.sequences import Sequences
-from nmt.text.subwords import EOS, PAD
+from nmt.text.subwords import PAD
 from nmt.training.task import Validation
 from nmt.translation.data.prepare import Prepared
 from nmt.translation.engine import Engine
 from nmt.translation.pairs import PairBatches, decoder_input
+from nmt.translation.rivals import Rivals
 from nmt.translation.scoring import bleu
 from nmt.translation.settings import TranslationSettings, affordable_tokens
 from nmt.translation.stored import Stored
 from nmt.translation.translator import Translator
 
+LEXICON_PAIRS = 300_000
 CURVE_PAIRS = (50, 2000)  # the fewest and the most pairs behind each point of the learning curve
 TOKENS_PER_CURVE_PAIR = 20_000  # between those, so few that validating takes a twentieth of the time
 BLEU_IS_STEADY_FROM = 1000  # pairs; on fewer, it is too noisy to pick a checkpoint, and the NLL does
@@ -34,9 +36,8 @@ class TranslationTask(PairBatches):
         self.data, self.settings, self.config, self.hardware = data, settings, config, hardware
 
         self.criterion = CrossEntropy(settings.label_smoothing, settings.consistency)
-        counts = self.target.counts(len(data.target)) + 0.5
-        counts[EOS] += len(self.target)
-        self.frequencies = torch.tensor(counts / counts.sum(), dtype=torch.float32, device=hardware.device)
+        if settings.sampled_pieces:
+            self.rivals = Rivals(sample_pairs(data.train, LEXICON_PAIRS), len(data.source), len(data.target))
 
         tokens = affordable_tokens(settings, len(self.target.ids), hardware.device.type == "cpu")
         size = int(np.clip(tokens / TOKENS_PER_CURVE_PAIR, *CURVE_PAIRS))
@@ -53,7 +54,7 @@ class TranslationTask(PairBatches):
         )
         arguments = hidden, model.output_table, labels, labels != PAD
         if self.settings.sampled_pieces:
-            return self.criterion.sampled(*arguments, self.frequencies, self.settings.sampled_pieces) / passes
+            return self.criterion.sampled(*arguments, self.rivals(source), self.settings.sampled_pieces) / passes
         return self.criterion(*arguments) / passes
 
     def validate(self, model: nn.Module) -> Validation:

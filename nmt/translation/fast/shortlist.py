@@ -10,13 +10,9 @@ import torch
 from nmt.folder import damaged, read_tensors, write_tensors
 from nmt.text.sequences import Sequences
 from nmt.text.subwords import EOS, Subwords
+from nmt.translation.lexicon import likeliest
 
 SHORTLIST = "shortlist.safetensors"
-
-MOST_EXAMPLES = 100  # of one target piece
-PIECES_AT_ONCE = 500
-ROUNDS = 3
-FAINTEST = 0.05  # of an even share of a source piece's probability, below which a link is noise
 
 
 @dataclass(frozen=True, eq=False)
@@ -37,10 +33,8 @@ class Shortlist:
         frequent = np.argsort(-counts[EOS + 1 :], kind="stable")[: common - 1] + EOS + 1
         rare = np.setdiff1d(np.arange(EOS + 1, len(target)), frequent)
 
-        of_source, of_target, probability = _translation_table(*pairs, rare[counts[rare] > 0], each)
-        order = np.lexsort((-probability, of_source))
-        order = order[_ranks(of_source[order]) < each]
-        links = set(zip(of_source[order].tolist(), of_target[order].tolist(), strict=True))
+        of_source, of_target, _ = likeliest(*pairs, rare[counts[rare] > 0], each)
+        links = set(zip(of_source.tolist(), of_target.tolist(), strict=True))
         spelt = dict(zip(target.pieces(rare), rare.tolist(), strict=True))  # names and numbers are copied
         links |= {(id_, spelt[piece]) for id_, piece in enumerate(source.pieces(range(len(source)))) if piece in spelt}
         table = np.array(sorted(links), np.int32).reshape(-1, 2)
@@ -49,7 +43,7 @@ class Shortlist:
     def of(self, sentences: Sequences) -> Sequences:
         """For each sentence, the pieces that it may use besides the common ones."""
         brought = self.linked.take(sentences.ids)
-        keys = np.sort(_owners(sentences).repeat(brought.lengths) << 32 | brought.ids)
+        keys = np.sort(sentences.owners().repeat(brought.lengths) << 32 | brought.ids)
         keys = np.concatenate([keys[:1], keys[1:][keys[1:] != keys[:-1]]])
         return Sequences(keys & 0xFFFFFFFF, np.bincount(keys >> 32, minlength=len(sentences)))
 
@@ -75,38 +69,3 @@ class Shortlist:
         ):
             raise damaged(path, "it does not fit the subword models")
         return cls(common, Sequences(linked, lengths))
-
-
-def _translation_table(sources: Sequences, targets: Sequences, pieces: np.ndarray, each: int) -> list[np.ndarray]:
-    """IBM model 1 (Brown et al., 1993) for these target `pieces`: source piece, target piece, P(target | source).
-
-    A probability is an expected count over the source piece's own count. So no target piece depends on another, and a
-    few can be done at a time, each from a sample of its places in the corpus.
-    """
-    source_counts, target_counts = np.bincount(sources.ids), np.bincount(targets.ids)
-    places = np.random.default_rng(0).permutation(np.flatnonzero(np.isin(targets.ids, pieces)))
-    places = places[np.argsort(targets.ids[places], kind="stable")]
-    places = places[_ranks(targets.ids[places]) < MOST_EXAMPLES]
-    stands_for = np.maximum(target_counts / MOST_EXAMPLES, 1)
-
-    found = []
-    for chunk in np.split(places, np.searchsorted(targets.ids[places], pieces[PIECES_AT_ONCE::PIECES_AT_ONCE])):
-        opposite = sources.take(np.searchsorted(targets.starts, chunk, side="right") - 1)
-        place = _owners(opposite)  # from here on, an entry for each place and each source piece opposite it
-        keys, link = np.unique(opposite.ids.astype(np.int64) << 32 | targets.ids[chunk][place], return_inverse=True)
-        of_source, of_target, probability = keys >> 32, keys & 0xFFFFFFFF, np.ones(len(keys))
-        for _ in range(ROUNDS):
-            share = probability[link] / np.bincount(place, probability[link])[place]
-            probability = np.bincount(link, share) * stands_for[of_target] / source_counts[of_source]
-        found.append([column[probability * each > FAINTEST] for column in (of_source, of_target, probability)])
-    return [np.concatenate(column) for column in zip(*found, strict=True)]
-
-
-def _owners(sequences: Sequences) -> np.ndarray:
-    """For each piece, the number of its sequence."""
-    return np.arange(len(sequences)).repeat(sequences.lengths)
-
-
-def _ranks(groups: np.ndarray) -> np.ndarray:
-    """Sorted 4 4 4 7 9 9 to 0 1 2 0 0 1."""
-    return np.arange(len(groups)) - np.searchsorted(groups, groups)
