@@ -3,11 +3,15 @@
 import ctypes
 import os
 import platform
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 
 import torch
 
 from nmt.errors import UserError
+
+TRIM_THRESHOLD, MMAP_MAX = -1, -4  # mallopt's options, from malloc.h
 
 
 @dataclass(frozen=True)
@@ -57,9 +61,22 @@ def _has_bf16(device: str) -> bool:
 def tune_for_training() -> None:
     """Keep from step to step what the libraries below torch would throw away."""
     # oneDNN compiles a kernel for each shape of each product, and by default remembers too few for one epoch.
-    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "8192")
-    if platform.libc_ver()[0] == "glibc":  # it returns large blocks to the kernel, which must then zero them again
-        trim_threshold, mmap_max = -1, -4  # from malloc.h
-        mallopt = ctypes.CDLL(None).mallopt
-        mallopt(mmap_max, 0)
-        mallopt(trim_threshold, 2**30)
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "4096")
+    # glibc returns large blocks to the kernel, which must then zero them again.
+    _set_malloc(TRIM_THRESHOLD, 2**30)
+    _set_malloc(MMAP_MAX, 0)
+
+
+@contextmanager
+def returning_memory() -> Iterator[None]:
+    """For occasional work during training, whose blocks would otherwise stay in the heap for good."""
+    _set_malloc(MMAP_MAX, 65536)
+    try:
+        yield
+    finally:
+        _set_malloc(MMAP_MAX, 0)
+
+
+def _set_malloc(option: int, value: int) -> None:
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(option, value)

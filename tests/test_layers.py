@@ -4,10 +4,12 @@ import pytest
 import torch
 from torch.nn import functional
 
+from nmt.kernels.processor import AVX2, this_processor
 from nmt.layers import loss
 from nmt.layers.attention import Attention, attend, causal_mask, padding_mask
 from nmt.layers.dropout import Dropout
 from nmt.layers.embedding import sinusoids
+from nmt.layers.linear import Linear, train_with_int8
 from nmt.training.muon import orthogonalised
 
 
@@ -112,6 +114,29 @@ def test_the_sampled_loss_and_its_gradient_average_to_the_exact_ones(smoothing):
     ours, true = (torch.autograd.grad(value, table)[0].to_dense() for value in (samples.mean(), exact))
     assert (ours - true)[20:].norm() < 0.25 * true[20:].norm()  # the rows that are only sometimes drawn
     assert (ours - true).norm() < 0.03 * true.norm()
+
+
+@pytest.mark.skipif(not this_processor(), reason="no kernels for this processor")
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("processor", {this_processor(), AVX2}, ids=lambda processor: processor and processor.level)
+def test_int8_training_products_are_close_to_float_ones_whatever_the_threads(processor, dtype):
+    layer = Linear(256, 320)
+    x = (torch.randn(7, 29, 256) * torch.logspace(-3, 2, 29)[:, None]).to(dtype).requires_grad_()
+    direction, inputs = torch.randn(7, 29, 320).to(dtype), [x, layer.weight, layer.bias]
+
+    def results(x):
+        y = layer(x)
+        return [y, *torch.autograd.grad(y, inputs, direction.to(y.dtype))]
+
+    plain = results(x.float())
+    train_with_int8(layer)
+    assert layer.processor
+    layer.processor = processor
+    fast = results(x)
+    for ours, reference in zip(fast, plain, strict=True):
+        assert ((ours - reference).norm(dim=-1) < 0.02 * reference.norm(dim=-1)).all()
+    assert not torch.equal(fast[0], plain[0].to(dtype))
+    assert torch.equal(layer(x[:1]), fast[0][:1])  # one thread's share alone
 
 
 def test_muon_keeps_a_matrixs_directions_and_evens_out_their_lengths():

@@ -19,6 +19,7 @@ LANES = 16  # of a vector: one AVX-512 register, or two of AVX2
 INDEX, INT, FLOAT, ADDRESS = ir.IntType(64), ir.IntType(32), ir.FloatType(), ir.PointerType()
 INTS, FLOATS = ir.VectorType(INT, LANES), ir.VectorType(FLOAT, LANES)
 STORED = {"float32": FLOAT, "float16": ir.HalfType(), "int64": INDEX, "int32": INT, "int8": ir.IntType(8)}
+STORED["bfloat16"] = ir.IntType(16)  # the upper half of a float32; in whole vectors only
 
 builder: ContextVar[ir.IRBuilder] = ContextVar("builder")  # of the kernel that is being compiled
 
@@ -54,7 +55,7 @@ class Value:
     __mul__ = __rmul__ = _arithmetic("fmul", "mul")
     __sub__ = _arithmetic("fsub", "sub")
     __truediv__ = __floordiv__ = _arithmetic("fdiv", "sdiv")
-    __and__, __lshift__ = _arithmetic("", "and_"), _arithmetic("", "shl")
+    __and__, __lshift__, __rshift__ = _arithmetic("", "and_"), _arithmetic("", "shl"), _arithmetic("", "lshr")
     __lt__, __le__, __gt__, __ge__ = _comparison("<"), _comparison("<="), _comparison(">"), _comparison(">=")
 
     def __rtruediv__(self, other: float) -> "Value":
@@ -114,14 +115,21 @@ class Matrix:
         """Bytes, four at a time."""
         return Matrix(self.address, "int32", self.width // 4)
 
+    def from_row(self, row: Value) -> "Matrix":
+        return Matrix(self.place((row, 0))[0], self.dtype, self.width)
+
     def __getitem__(self, index: Index | tuple[Value | int, Index]) -> Value:
         place, stored = self.place(index)
         loaded = Value(builder.get().load(place, typ=stored, align=1))
+        if self.dtype == "bfloat16":
+            return reinterpreted(Value(converted(loaded, INTS)) << 16, FLOATS)
         is_vector, is_float = isinstance(stored, ir.VectorType), self.dtype.startswith("float")
         return Value(converted(loaded, [[INDEX, FLOAT], [INTS, FLOATS]][is_vector][is_float]))
 
     def __setitem__(self, index: Index | tuple[Value | int, Index], value: Operand) -> None:
         place, stored = self.place(index)
+        if self.dtype == "bfloat16":
+            value = (reinterpreted(Value(converted(value, FLOATS)), INTS) + 0x8000) >> 16  # to the nearest
         builder.get().store(converted(value, stored), place, align=1)
 
     def place(self, index: Index | tuple[Value | int, Index]) -> tuple[ir.Value, ir.Type]:

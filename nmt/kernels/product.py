@@ -28,7 +28,7 @@ def quantise(rows: Value, out: Matrix, ranges: Matrix, x: Matrix) -> None:
             out[row, part] = rounded((x[row, part] - low) * inverse)
 
 
-def quantise_weights(rows: Value, out: Matrix, terms: Matrix, weights: Matrix, processor: Processor) -> None:
+def quantise_weights(rows: Value | int, out: Matrix, terms: Matrix, weights: Matrix, processor: Processor) -> None:
     """Without VNNI, two neighbours' products are first added in 16 bits, so their sum too must fit into a byte."""
     for row in loop(rows):
         highs, total = Variable(TINY, FLOATS), Variable(0, INTS)

@@ -9,6 +9,8 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from nmt.layers.linear import Linear
+
 Record = dict[str, list[Tensor]]  # for each kind of attention, each layer's weights [batch, heads, queries, keys]
 
 
@@ -42,9 +44,9 @@ class Attention(nn.Module):
     def __init__(self, kind: str, d_model: int, heads: int, d_k: int, tie_kv: bool = False) -> None:
         super().__init__()
         self.kind, self.heads, self.d_k, self.tie_kv = kind, heads, d_k, tie_kv
-        self.query = nn.Linear(d_model, heads * d_k)
-        self.key_value = nn.Linear(d_model, heads * d_k * (1 if tie_kv else 2))  # keys first, then values
-        self.output = nn.Linear(heads * d_k, d_model)
+        self.query = Linear(d_model, heads * d_k)
+        self.key_value = Linear(d_model, heads * d_k * (1 if tie_kv else 2))  # keys first, then values
+        self.output = Linear(heads * d_k, d_model)
 
     def keys_values(self, x: Tensor) -> KeysValues:
         """What `x` [batch, length, d_model] offers to queries. Decoding computes it once and keeps it."""

@@ -7,13 +7,14 @@ from torch import Tensor, nn
 from nmt.layers.attention import Attention, KeysValues, Record
 from nmt.layers.cache import Cache
 from nmt.layers.dropout import Dropout
+from nmt.layers.linear import Linear
 
 
 class FeedForward(nn.Module):
     def __init__(self, d_model: int, d_ff: int) -> None:
         super().__init__()
-        self.expand = nn.Linear(d_model, d_ff)
-        self.output = nn.Linear(d_ff, d_model)
+        self.expand = Linear(d_model, d_ff)
+        self.output = Linear(d_ff, d_model)
 
     def forward(self, x: Tensor) -> Tensor:
         # On a matrix, relu_ works in place; on a view of one, autograd would copy it.

@@ -54,6 +54,7 @@ class Store:
             raise damaged(path, error) from None
 
     def keep_as_best(self, model: nn.Module) -> None:
+        self.unsaved_best = None  # first, so that there are never two
         self.unsaved_best = {name: tensor.clone() for name, tensor in model.state_dict().items()}
 
     def is_due(self, validated: bool) -> bool:

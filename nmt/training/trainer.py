@@ -14,7 +14,7 @@ import numpy as np
 import torch
 from torch import nn
 
-from nmt.device import Hardware, tune_for_training
+from nmt.device import Hardware, returning_memory, tune_for_training
 from nmt.errors import UserError
 from nmt.progress import bar, duration
 from nmt.training import ranks
@@ -140,7 +140,8 @@ class Trainer:
         tally = self.tally
         validates = self.schedule.validates(tally.step, self._progress(), len(tally.history))
         if validates:
-            self._validate(rate)
+            with returning_memory():
+                self._validate(rate)
         if interrupted and not tally.best_step:
             self.store.keep_as_best(self.kept_model)  # so that even this run can translate
         finished = self._progress() == 1 or self._writer_has_stalled()

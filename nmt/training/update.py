@@ -14,6 +14,7 @@ from torch.nn.parallel import DistributedDataParallel
 from nmt.device import Hardware
 from nmt.errors import UserError
 from nmt.graphs import Graphed
+from nmt.layers.linear import train_with_int8
 from nmt.training import ranks
 from nmt.training.optimizer import Optimizer
 from nmt.training.settings import TrainingSettings
@@ -41,6 +42,8 @@ class _Objective(nn.Module):
 class Updater:
     def __init__(self, model: nn.Module, task: Task, settings: TrainingSettings, hardware: Hardware) -> None:
         self.task, self.settings, self.hardware = task, settings, hardware
+        if settings.int8 and hardware.device.type == "cpu":
+            train_with_int8(model)
         self.parameters = list(model.parameters())
         self.optimizer = Optimizer(model, settings, hardware)
         self.objective: nn.Module = _Objective(model, task)

@@ -13,6 +13,7 @@ from torch import Tensor, nn
 
 from nmt.layers.attention import Attention, KeysValues, Record, padding_mask
 from nmt.layers.dropout import Dropout
+from nmt.layers.linear import Linear
 from nmt.text.subwords import PAD
 from nmt.translation.model import TranslationModel
 from nmt.translation.settings import ModelSettings
@@ -42,7 +43,7 @@ class EncoderLayer(nn.Module):
         super().__init__()
         self.rightward = nn.LSTM(d_model, d_model, batch_first=True)
         self.leftward = nn.LSTM(d_model, d_model, batch_first=True)
-        self.output = nn.Linear(2 * d_model, d_model)
+        self.output = Linear(2 * d_model, d_model)
         self.dropout, self.norm = Dropout(dropout), nn.LayerNorm(d_model)
 
     def forward(self, x: Tensor, mirror: Tensor) -> Tensor:

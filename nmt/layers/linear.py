@@ -1,0 +1,68 @@
+"""A linear layer that can train with int8 products, which a CPU computes twice as fast as any other.
+
+The output and the input's gradient use them, with a scale for each row of either factor. The weights' gradient sums over
+thousands of tokens of very different sizes, so it stays in floating point.
+"""
+
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from nmt.kernels.processor import Processor, this_processor
+
+WIDTH_STEP = 64  # the kernels work in whole tiles
+MIN_WIDTH = 128  # below it, quantising costs what the product saves
+
+Packed = tuple[Tensor, Tensor]  # panels and terms, as nmt.kernels.product describes them
+
+
+class Linear(nn.Linear):
+    processor: Processor | None = None  # see `train_with_int8`
+
+    def forward(self, x: Tensor) -> Tensor:
+        if self.processor and self.training:
+            return _Int8Product.apply(x, self.weight, self.bias, self.processor)
+        return super().forward(x)
+
+
+def train_with_int8(model: nn.Module) -> None:
+    """For the layers that gain by it, where there are kernels for the processor."""
+    for layer in model.modules():
+        if isinstance(layer, Linear) and not any(n < MIN_WIDTH or n % WIDTH_STEP for n in layer.weight.shape):
+            layer.processor = this_processor()
+
+
+class _Int8Product(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, processor: Processor) -> Tensor:
+        from nmt.kernels import team, training  # LLVM is installed only where there are kernels
+
+        outputs, inputs = weight.shape
+        onward, ctx.back = _room(outputs, inputs, processor), _room(inputs, outputs, processor)
+        scratch = torch.empty_like(weight, dtype=torch.int8), torch.empty(outputs, 3)
+        team.run(training.pack_rows, processor, *onward, weight, bias, *scratch)
+        team.run(training.pack_columns, processor, *ctx.back, weight)  # now, while the weights are in the cache
+        ctx.processor = processor
+        ctx.save_for_backward(x)
+        return _multiply(x, onward, processor)
+
+    @staticmethod
+    def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
+        rows, x = gradient.flatten(0, -2), ctx.saved_tensors[0].flatten(0, -2)
+        return _multiply(gradient, ctx.back, ctx.processor), rows.T @ x, rows.sum(0), None
+
+
+def _room(outputs: int, inputs: int, processor: Processor) -> Packed:
+    panels = torch.empty(outputs // processor.tile_width, inputs * processor.tile_width, dtype=torch.int8)
+    return panels, torch.empty(3, outputs)
+
+
+def _multiply(x: Tensor, packed: Packed, processor: Processor) -> Tensor:
+    from nmt.kernels import team, training
+
+    x, rows = x.contiguous(), x.numel() // x.size(-1)
+    out = x.new_empty(*x.shape[:-1], packed[1].size(1))
+    scratch = torch.empty_like(x, dtype=torch.int8), torch.empty(rows, 2)
+    team.run(training.multiply, processor, rows, out, x, *scratch, *packed)
+    return out
