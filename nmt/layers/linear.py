@@ -1,7 +1,7 @@
 """A linear layer that can train with int8 products, which a CPU computes twice as fast as any other.
 
-The output and the input's gradient use them, with a scale for each row of either factor. The weights' gradient sums over
-thousands of tokens of very different sizes, so it stays in floating point.
+The output and the input's gradient use them, with a scale for each row of either factor. The weights' gradient sums
+over thousands of tokens of very different sizes, so it stays in floating point.
 """
 
 from typing import Any
