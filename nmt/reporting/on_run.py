@@ -123,5 +123,5 @@ def curve(evidence: Evidence) -> Answer:
         trend = "It is still falling at the end" if -change > FLAT else "It is flat at the end"
         text += f" {trend} ({signed(change, 3)} since step {late['step']:,})."
     text += f" Training NLL ends at {last['train_nll']:.3f}, {abs(gap):.3f} {'below' if gap > 0 else 'above'} it."
-    note = "NLL is in nats a target piece, without label smoothing. Training NLL is measured with dropout on."
+    note = "NLL is in nats a target piece, without dropout or label smoothing, on a fixed sample of each set."
     return Answer("Training and validation NLL", f"Validation NLL is {reached}.", [text], figure=CURVE, note=note)
