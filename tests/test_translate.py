@@ -135,6 +135,15 @@ def test_scoring_prefers_the_right_translation(translate, toy_model, lines, expe
     assert wrong[1] == pytest.approx(wrong[0] / (len(pieces) + 1), abs=1e-3)
 
 
+@pytest.mark.parametrize("spare", ["source", "target"])
+def test_scoring_lets_spare_blank_lines_at_the_end_through(translate, lines, expected, tmp_path, spare):
+    file = tmp_path / "given.de"
+    file.write_text(f"{expected[0]}\n", encoding="utf-8")
+    clean = translate(lines[:1], "--score", file)
+    file.write_text(f"{expected[0]}\n" + "\n" * (spare == "target"), encoding="utf-8")
+    assert translate(lines[:1] + [""] * (spare == "source"), "--score", file) == clean
+
+
 def test_attention_is_saved_for_each_line_and_never_mixed(cli, translate, toy_model, lines, tmp_path):
     given_lines = [lines[0], "", lines[1]]
     assert translate(given_lines, "--attention", tmp_path) == translate(given_lines, "--exact")

@@ -54,7 +54,7 @@ def translate(
 
     if score:
         sources, targets = list(read_lines(file, encoding)), list(read_lines(score, encoding))
-        check_aligned({str(file or "standard input"): sources, str(score): targets})
+        targets = targets[: check_aligned({str(file or "standard input"): sources, str(score): targets})]
         totals = translator.score(sources, targets)
         lengths = (len(translator.engine.target.encode([target])[0]) + 1 for target in targets)  # EOS is scored too
         _print(f"{total:.4f}\t{total / length:.4f}" for total, length in zip(totals, lengths, strict=True))

@@ -92,7 +92,8 @@ class Translator:
 
     def score(self, sources: Sequence[str], targets: Sequence[str]) -> list[float]:
         """The natural log of each target's probability, given its source. Targets are scored as written."""
-        check_aligned({"the list of sources": sources, "the list of translations": targets})
+        pairs = check_aligned({"the list of sources": sources, "the list of translations": targets})
+        sources, targets = sources[:pairs], targets[:pairs]
         scores: list[float] = []
         for first in range(0, len(sources), LINES_AT_ONCE):
             block = slice(first, first + LINES_AT_ONCE)
