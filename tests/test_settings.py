@@ -23,6 +23,8 @@ from nmt.translation.settings import PRESETS, fitted, load_settings
         (["--preset", "smal"], "Did you mean 'small'?"),
         (["--config", "absent.toml"], "absent.toml: No such file"),
         (["--resume"], "No unfinished run"),
+        (["--stepz", "3"], "--steps). Add --help"),
+        (["--steps", "many"], "Invalid value for '--steps'"),
     ],
 )
 def test_a_mistake_is_one_line_and_leaves_nothing_behind(cli, project, toy_data, arguments, message):
@@ -80,3 +82,8 @@ def test_the_warm_up_fits_into_a_short_budget():
 def test_without_a_budget_the_rate_falls_as_the_inverse_square_root_up_to_a_cap():
     assert schedule().rate(399, 0) == pytest.approx(0.5)
     assert schedule().steps == 50_000
+
+
+def test_no_arguments_list_the_commands(cli):
+    assert cli() == cli("--help")
+    assert "translate" in cli().stdout

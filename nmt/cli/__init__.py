@@ -1,6 +1,5 @@
 """The command line: argument parsing and printing. Commands import what is heavy only when they run."""
 
-import os
 import sys
 from collections.abc import Sequence
 
@@ -10,11 +9,10 @@ from nmt.cli import analysis, export, report, score, train, translate
 from nmt.errors import UserError
 from nmt.progress import show_notes
 
-USER_ERROR, INTERRUPTED = 2, 130
+USER_ERROR = 2
 
 app = typer.Typer(
     help="Machine translation from raw parallel text.",
-    no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
@@ -36,11 +34,15 @@ app.command()(train.settings)
 def main(arguments: Sequence[str] | None = None) -> None:
     show_notes()
     sys.stdout.reconfigure(encoding="utf-8", newline="\n")  # type: ignore[union-attr]
+    arguments = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
     try:
-        app(arguments, prog_name="nmt")
-    except BrokenPipeError:  # `| head` has seen enough; keep the interpreter's last flush quiet too
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-    except (UserError, OSError) as error:
-        named = isinstance(error, OSError) and error.filename
-        print(f"Error: {error.filename}: {error.strerror}." if named else f"Error: {error}", file=sys.stderr)  # type: ignore[union-attr]
-        sys.exit(USER_ERROR)
+        sys.exit(app(arguments, prog_name="nmt", standalone_mode=False))  # typer ends quietly on Ctrl-C and `| head`
+    except typer.TyperException as error:
+        cause = " ".join(error.format_message().split())
+        message = f"{cause}{'' if cause.endswith(('.', '?')) else '.'} Add --help to see the usage."
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}." if error.filename else str(error)
+    except UserError as error:
+        message = str(error)
+    print(f"Error: {message}", file=sys.stderr)
+    sys.exit(USER_ERROR)
