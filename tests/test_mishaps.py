@@ -2,6 +2,7 @@
 
 import json
 import os
+import pkgutil
 import shutil
 import signal
 import subprocess
@@ -94,6 +95,20 @@ def test_after_ctrl_c_the_run_translates_and_is_named_until_it_is_resumed(cli, p
     assert second.stdout.strip() not in ("", "checkpoints/run")
     assert cli("train", "--resume").stdout == "checkpoints/run\n"
     assert_same_run(interrupted, unbroken)
+
+
+@pytest.mark.parametrize(
+    "stage", ["data.prepare._learn", "task.TranslationTask.validate", "results._test"], ids=lambda s: s.split(".")[0]
+)
+def test_a_signal_outside_the_steps_stops_the_run_and_says_how_to_go_on(cli, toy_data, tmp_path, stage):
+    run, real = tmp_path / "my run", pkgutil.resolve_name(f"nmt.translation.{stage}")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(f"nmt.translation.{stage}", lambda *given: signal.raise_signal(signal.SIGTERM) or real(*given))
+        result = cli(*arguments(toy_data, run, steps=1))
+    assert (result.exit_code, result.stdout) == (130, "")
+    assert result.stderr.endswith(f"Go on with: nmt train --resume --out '{run}'\n")
+    assert cli("train", "--resume", "--out", run).exit_code == 0
+    assert read_json(run / "results.json")["steps"] == 1
 
 
 def test_resuming_says_what_changed(cli, interrupted, tmp_path):

@@ -13,6 +13,7 @@ from nmt.analysis.study.translation import studies_folder
 from nmt.errors import UserError
 from nmt.folder import CONFIG, METRICS, RESULTS, WEIGHTS, member, read_json
 from nmt.text.lines import read_lines
+from nmt.translation.runs import resume_command
 
 log = logging.getLogger(__name__)
 
@@ -35,7 +36,7 @@ class Evidence:
 def gather(run: Path, study: Path | None, heads: Path | None) -> Evidence:
     config = read_json(member(run, CONFIG))
     if not (run / RESULTS).exists():
-        raise UserError(f"{run}: training has not finished. Finish it with `nmt train --resume --out {run}`.")
+        raise UserError(f"{run}: training has not finished. Finish it with `{resume_command(run)}`.")
     translations = run / PRIVATE_TRANSLATIONS
     return Evidence(
         folder=run,

@@ -3,11 +3,9 @@
 import copy
 import logging
 import math
-import signal
 import threading
 import time
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -20,6 +18,7 @@ from nmt.progress import bar, duration
 from nmt.training import ranks
 from nmt.training.schedule import Schedule
 from nmt.training.settings import TrainingSettings
+from nmt.training.signals import on_signals
 from nmt.training.store import Store
 from nmt.training.task import Task
 from nmt.training.update import Updater
@@ -58,7 +57,8 @@ class Trainer:
         started, skips, estimated = time.monotonic() - tally.seconds, 0, False
         look = "{desc} {percentage:3.0f}%|{bar}| {remaining} left{postfix}"
         options = {"total": 1, "initial": self._progress(), "bar_format": look, "disable": not ranks.is_writer()}
-        with _noticing_signals() as signalled, bar(None, "Training", smoothing=0, **options) as shown:
+        signalled = threading.Event()  # only a flag, so that a step is never cut in half
+        with on_signals(lambda *_: signalled.set()), bar(None, "Training", smoothing=0, **options) as shown:
             while self._progress() < 1 and not self._has_stalled():
                 began, rate = time.monotonic(), self.schedule.rate(tally.step, tally.seconds)
                 outcome = self.update(self._next_batches(), rate)
@@ -72,13 +72,14 @@ class Trainer:
                 if ranks.is_writer():
                     self._record(rate, interrupted)
                 if interrupted:
-                    log.info("Stopped at step %d. Go on with: nmt train --resume --out %s", tally.step, self.folder)
-                    raise KeyboardInterrupt
+                    break
                 if not estimated and tally.update_seconds > ESTIMATE_AFTER:
                     estimated = True
                     self._announce_length()
                 shown.set_postfix_str(f"step {tally.step}, loss {outcome.loss:.2f}", refresh=False)
                 shown.update(self._progress() - shown.n)
+        if any(ranks.summed(signalled.is_set())):  # also one that came during the last validation
+            raise KeyboardInterrupt(f"Stopped at step {tally.step}.")
         if not ranks.writers(tally.best_step):
             raise self._diverged()
         return {
@@ -169,16 +170,3 @@ class Trainer:
         ending = "" if self.settings.budgeted else f" at most: {schedule.steps:,} steps, unless validation stalls first"
         advice = " To train for a time of your choice, give --minutes." if left > LONG_RUN else ""
         log.info("Estimated time left: %s%s.%s", duration(left), ending, advice)
-
-
-@contextmanager
-def _noticing_signals() -> Iterator[threading.Event]:
-    """Turn Ctrl-C and SIGTERM into a flag, so that a step is never cut in half."""
-    signalled = threading.Event()
-    names = (signal.SIGINT, signal.SIGTERM) if threading.current_thread() is threading.main_thread() else ()
-    previous = {name: signal.signal(name, lambda *_: signalled.set()) for name in names}
-    try:
-        yield signalled
-    finally:
-        for name, handler in previous.items():
-            signal.signal(name, handler)

@@ -13,7 +13,7 @@ from nmt.errors import UserError
 from nmt.folder import read_json, write_json
 from nmt.translation.data.corpus import Corpus
 from nmt.translation.data.locate import locate
-from nmt.translation.runs import REQUEST, project_folder
+from nmt.translation.runs import REQUEST, project_folder, resume_command
 from nmt.translation.settings import ModelSettings, TranslationSettings, changed, preset_settings
 from nmt.translation.stored import read_config
 
@@ -87,7 +87,7 @@ def resumed_request(arguments: Arguments, folder: Path) -> Request:
     again = _settings(arguments, settings)
     if not again.budgeted:
         again = dataclasses.replace(again, minutes=settings.minutes, epochs=settings.epochs, steps=settings.steps)
-    remedy = f"Resume with `nmt train --resume --out {folder}` alone, or start from its weights with --init."
+    remedy = f"Resume with `{resume_command(folder)}` alone, or start from its weights with --init."
     if differences := _differences(settings, again, list(record["settings"])):
         raise UserError(f"{folder}: cannot resume with other settings: {differences}.\n{remedy}")
 

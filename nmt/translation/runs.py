@@ -1,6 +1,7 @@
 """The runs in checkpoints/: where a new one goes, which one to resume, and which one translates by default."""
 
 import itertools
+import shlex
 import time
 from collections.abc import Iterator
 from pathlib import Path
@@ -42,6 +43,10 @@ def unfinished_runs(fingerprint: str | None = None) -> list[Path]:
         for _, folder, data in sorted(runs, reverse=True)
         if not (folder / RESULTS).exists() and fingerprint in (None, data)
     ]
+
+
+def resume_command(folder: Path) -> str:
+    return f"nmt train --resume --out {shlex.quote(str(folder))}"
 
 
 def default_model() -> Path:

@@ -5,6 +5,7 @@ import gc
 import logging
 import os
 import shutil
+import signal
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -17,6 +18,7 @@ from nmt.errors import UserError
 from nmt.folder import CHECKPOINT, CONFIG, RESULTS, locked, write_json
 from nmt.progress import show_notes
 from nmt.training import ranks
+from nmt.training.signals import on_signals
 from nmt.training.trainer import Trainer
 from nmt.translation import runs, stored
 from nmt.translation.data.prepare import Prepared, prepare
@@ -66,6 +68,7 @@ def train(
         if ranks.is_writer():
             folder = folder or _new_folder(request, preset)
             held.enter_context(locked(folder) if continuing else _claimed(folder, request))
+            held.enter_context(_stoppable(folder))
         folder = Path(ranks.writers_text(str(folder)))
         if (folder / RESULTS).exists():
             log.info("%s has finished already.", folder)
@@ -125,7 +128,7 @@ def _latest_unfinished() -> Path:
 
 def _new_folder(request: Request, preset: str | None) -> Path:
     for unfinished in runs.unfinished_runs(request.record["fingerprint"])[:1]:
-        log.info("A run on this data is unfinished. To continue that instead: nmt train --resume --out %s", unfinished)
+        log.info("A run on this data is unfinished. To continue that instead: %s", runs.resume_command(unfinished))
     return runs.new_run("fine-tuned" if request.init else preset or "standard")
 
 
@@ -142,6 +145,17 @@ def _claimed(folder: Path, request: Request) -> Iterator[None]:
                 shutil.rmtree(folder / "data", ignore_errors=True)
                 (folder / runs.REQUEST).unlink()
             raise
+
+
+@contextmanager
+def _stoppable(folder: Path) -> Iterator[None]:
+    """While preparing and wrapping up there is nothing to save, so a signal stops the run at once."""
+    try:
+        with on_signals(signal.default_int_handler):
+            yield
+    except KeyboardInterrupt as stop:
+        log.info("%s Go on with: %s", str(stop) or "Stopped.", runs.resume_command(folder))
+        raise
 
 
 def _require_free(folder: Path) -> None:
