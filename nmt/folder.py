@@ -38,6 +38,12 @@ def replacing(path: Path) -> Iterator[Path]:
         partial.unlink(missing_ok=True)
 
 
+def remove_partial_files(folder: Path) -> None:
+    """What a kill left half written, by `replacing` or by safetensors inside it. Only for the holder of the lock."""
+    for path in [*folder.glob(".partial-*"), *folder.glob(".tmp??????")]:
+        path.unlink()
+
+
 @contextmanager
 def locked(folder: Path) -> Iterator[None]:
     """Keep other processes out of `folder`. The system frees the lock when its process dies."""

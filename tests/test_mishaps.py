@@ -132,11 +132,21 @@ def test_a_taken_folder_is_refused_and_left_alone(cli, toy_data, interrupted, tm
     assert (interrupted / "checkpoint.safetensors").read_bytes() == before
 
 
-def test_refused_data_leaves_the_folder_free(cli, toy_data, tmp_path):
+def test_refused_data_leaves_the_folder_free(cli, project, toy_data, tmp_path):
     data = shutil.copytree(toy_data, tmp_path / "corpus")
     (data / "train.de").write_text("Zu kurz.\n")
     assert cli(*arguments(data, tmp_path / "run")).exit_code == 2
     assert not [path for path in (tmp_path / "run").glob("*") if not path.name.startswith(".")]
+    assert cli("train", "--data", data).exit_code == 2
+    assert not list((project / "checkpoints").iterdir())
+
+
+def test_resuming_removes_what_a_kill_left_behind(cli, unbroken, tmp_path):
+    run = shutil.copytree(unbroken, tmp_path / "run")
+    for name in ("checkpoint.safetensors", ".partial-checkpoint.safetensors", ".tmpAb3xYz"):
+        (run / name).touch()
+    assert "has finished already" in cli("train", "--resume", "--out", run).stderr
+    assert sorted(path.name for path in run.iterdir()) == sorted(path.name for path in unbroken.iterdir())
 
 
 def test_a_full_disk_leaves_the_previous_checkpoint(cli, interrupted, unbroken):

@@ -15,7 +15,7 @@ import torch
 
 from nmt.device import Hardware
 from nmt.errors import UserError
-from nmt.folder import CHECKPOINT, CONFIG, RESULTS, locked, write_json
+from nmt.folder import CHECKPOINT, CONFIG, RESULTS, locked, remove_partial_files, write_json
 from nmt.progress import show_notes
 from nmt.training import ranks
 from nmt.training.signals import on_signals
@@ -66,14 +66,18 @@ def train(
     hardware = Hardware.choose(request.settings.device, request.settings.precision)
     with ranks.joined(hardware), ExitStack() as held:
         if ranks.is_writer():
-            folder = folder or _new_folder(request, preset)
+            folder = folder or held.enter_context(_new_folder(request, preset))
             held.enter_context(locked(folder) if continuing else _claimed(folder, request))
             held.enter_context(_stoppable(folder))
+            if continuing:
+                remove_partial_files(folder)
         folder = Path(ranks.writers_text(str(folder)))
         if (folder / RESULTS).exists():
             log.info("%s has finished already.", folder)
         else:
             _run(request, hardware, folder, _path(prepared) or folder / "data", wrap_up)
+        if ranks.is_writer():
+            (folder / CHECKPOINT).unlink(missing_ok=True)  # three times the model's size, and now of no use
     return folder
 
 
@@ -100,7 +104,6 @@ def _run(request: Request, hardware: Hardware, folder: Path, data_folder: Path, 
     gc.collect()  # the trainer is a gigabyte in reference cycles
     if ranks.is_writer():
         write_results(folder, data, figures, request.init, wrap_up)
-        (folder / CHECKPOINT).unlink()  # three times the model's size, and of no use to a finished run
 
 
 def _describe(
@@ -126,10 +129,16 @@ def _latest_unfinished() -> Path:
     raise UserError("No unfinished run in checkpoints/ to resume. Name its folder with --out.")
 
 
-def _new_folder(request: Request, preset: str | None) -> Path:
+@contextmanager
+def _new_folder(request: Request, preset: str | None) -> Iterator[Path]:
     for unfinished in runs.unfinished_runs(request.record["fingerprint"])[:1]:
         log.info("A run on this data is unfinished. To continue that instead: %s", runs.resume_command(unfinished))
-    return runs.new_run("fine-tuned" if request.init else preset or "standard")
+    folder = runs.new_run("fine-tuned" if request.init else preset or "standard")
+    try:
+        yield folder
+    finally:
+        if not (folder / runs.REQUEST).exists():  # no run came of it
+            shutil.rmtree(folder, ignore_errors=True)
 
 
 @contextmanager
