@@ -118,7 +118,15 @@ def test_resuming_says_what_changed(cli, interrupted, tmp_path):
     references.write_text(references.read_text().replace("Hund", "Wolf", 1))
     result = cli(*resume)
     assert result.exit_code == 2
-    assert "the data has changed" in result.stderr
+    assert f"the data has changed: {references} was written after the run began" in result.stderr
+    assert "did not start from other" in cli(*resume, "--init", "other").stderr
+
+
+def test_resuming_a_mistyped_folder_starts_nothing(cli, project):
+    result = cli("train", "--resume", "--out", "mistyped")
+    assert (result.exit_code, result.stderr.count("\n")) == (2, 1)
+    assert "mistyped: no run to resume" in result.stderr
+    assert not (project / "mistyped").exists()
 
 
 def test_a_taken_folder_is_refused_and_left_alone(cli, toy_data, interrupted, tmp_path):

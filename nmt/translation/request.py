@@ -11,7 +11,7 @@ from typing import Any
 from nmt.config import build, read_toml
 from nmt.errors import UserError
 from nmt.folder import read_json, write_json
-from nmt.translation.data.corpus import Corpus
+from nmt.translation.data.corpus import SPLITS, Corpus
 from nmt.translation.data.locate import locate
 from nmt.translation.runs import REQUEST, project_folder, resume_command
 from nmt.translation.settings import ModelSettings, TranslationSettings, changed, preset_settings
@@ -91,6 +91,9 @@ def resumed_request(arguments: Arguments, folder: Path) -> Request:
     if differences := _differences(settings, again, list(record["settings"])):
         raise UserError(f"{folder}: cannot resume with other settings: {differences}.\n{remedy}")
 
+    if arguments.init and str(arguments.init.resolve()) != record["init"]:
+        raise UserError(f"{folder}: cannot resume, the run did not start from {arguments.init}. Leave out --init.")
+
     named = bool(arguments.data or arguments.corpus)
     corpus = locate(
         arguments.data if named else [Path(path) for path in record["data"]],
@@ -101,8 +104,8 @@ def resumed_request(arguments: Arguments, folder: Path) -> Request:
     )
     if corpus.fingerprint() != record["fingerprint"]:
         raise UserError(
-            f"{folder}: cannot resume, the data has changed: {corpus.origin} ({corpus.source} to {corpus.target}) "
-            "is not what the run began with.\nPut that data back, or start from the run's weights with --init."
+            f"{folder}: cannot resume, the data has changed: {_data_change(corpus, record)}.\n"
+            "Put that back, or start from the run's weights with --init."
         )
     return Request(corpus, settings, record)
 
@@ -122,3 +125,13 @@ def _differences(old: TranslationSettings, new: TranslationSettings, keys: Seque
     values = ((key, getattr(old, key), getattr(new, key)) for key in keys)
     said = [f"{key} was {was} and is now {now}" for key, was, now in values if was != now]
     return ", ".join(said).replace("None", "auto")
+
+
+def _data_change(corpus: Corpus, record: dict[str, Any]) -> str:
+    """The fingerprint tells only that something differs. The files' dates tell where to look."""
+    if (corpus.source, corpus.target) != (record["source"], record["target"]):
+        return f"it was {record['source']} to {record['target']} and is now {corpus.source} to {corpus.target}"
+    files = (path for split in SPLITS for path in corpus.files(split))
+    if written := [str(path) for path in files if path.stat().st_mtime > record["started"]]:
+        return f"{', '.join(written)} {'was' if len(written) == 1 else 'were'} written after the run began"
+    return f"{corpus.origin} does not hold the files that the run began with"

@@ -62,6 +62,8 @@ def train(
 
     folder = _path(out) or (_latest_unfinished() if resume else None)
     continuing = resume and folder is not None and (folder / runs.REQUEST).exists()
+    if resume and not continuing and not any(vars(arguments).values()):  # else one command starts and resumes a job
+        raise UserError(f"{folder}: no run to resume here. Check the path, or leave out --resume to start one.")
     request = resumed_request(arguments, folder) if folder and continuing else new_request(arguments)
     hardware = Hardware.choose(request.settings.device, request.settings.precision)
     with ranks.joined(hardware), ExitStack() as held:
