@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 import torch
 import toy
+from corpora import write_split
 
 import nmt
 from nmt.folder import read_json, read_tensors
@@ -109,6 +110,14 @@ def test_fine_tuning_reports_bleu_before_and_after(cli, toy_model, tmp_path):
     assert results["valid_before"]["bleu"] < 95 < results["valid"]["bleu"]
     assert f"before fine-tuning {results['valid_before']['bleu']:.2f}, after" in result.stderr
     assert "d_model was 48 and is now 64" in cli("train", *options, "--set", "d_model=64").stderr
+
+
+def test_a_model_fine_tuned_to_another_language_reads_its_letters(cli, toy_model, tmp_path):
+    data, run = write_split(tmp_path / "data", toy.pairs(50)), tmp_path / "run"
+    cli("train", "--data", data, "--init", toy_model, "--source", "de", "--steps", 1, "--out", run)
+    config = read_json(run / "config.json")
+    assert (config["source"], config["target"]) == ("de", "en")
+    assert set("äöü") <= set(config["data"]["conventions"]["alphabet"])  # a word with any other letter is copied
 
 
 def test_the_default_model_is_the_latest_on_the_users_own_data(project, toy_model):

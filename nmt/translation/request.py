@@ -57,7 +57,8 @@ def new_request(arguments: Arguments) -> Request:
     source, target = arguments.source, arguments.target
     if arguments.init:
         parent, parent_settings = read_config(arguments.init)
-        source, target = source or parent["source"], target or parent["target"]
+        if not (source or target):
+            source, target = parent["source"], parent["target"]
         settings = _settings(arguments, _fine_tuning(parent_settings))
         if differences := _differences(parent_settings, settings, SHAPE):
             raise UserError(f"--init keeps the shape of {arguments.init}, but {differences}. Leave that out.")

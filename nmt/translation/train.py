@@ -112,7 +112,8 @@ def _describe(
     request: Request, settings: TranslationSettings, data: Prepared, parent: stored.Stored | None
 ) -> dict[str, Any]:
     summary = dict(data.summary)
-    if parent:  # the letters and lengths that the weights know are the parent's
+    if parent and (parent.config["source"], parent.config["target"]) == (request.corpus.source, request.corpus.target):
+        # The letters and lengths that the weights know are the parent's. Those of another language would be masked.
         summary["conventions"] = parent.config["data"]["conventions"]
     return {
         "task": stored.TASK,
