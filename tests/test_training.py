@@ -87,17 +87,22 @@ def test_a_time_budget_ends_the_run(toy_data, tmp_path):
     assert results["best_step"] == results["steps"]
 
 
-def test_two_ranks_equal_one_rank_with_twice_the_batch(toy_data, tmp_path, monkeypatch):
+def test_two_ranks_stopped_and_resumed_equal_one_rank_with_twice_the_batch(toy_data, tmp_path, monkeypatch):
     monkeypatch.setenv("GLOO_SOCKET_IFNAME", "lo" if sys.platform == "linux" else "lo0")
     settings = {"optimizer": "sgd", "learning_rate": 0.1, "dropout": 0.1, "steps": 12, "validate_every": 6}
-    code = f"import nmt; nmt.train({str(toy_data)!r}, out='two', wrap_up=False, **{toy.TINY | settings})"
+    command = [ROOT / "tests" / "two_ranks.py", "train", "--data", toy_data, "--out", "two", *toy.options(**settings)]
     launcher = [sys.executable, "-m", "torch.distributed.run", "--nproc-per-node=2", "--local-addr=127.0.0.1"]
-    launcher += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0", "--no-python"]
-    subprocess.run([*launcher, sys.executable, "-c", code], cwd=tmp_path, check=True, timeout=120)
+    launcher += ["--rdzv-backend=c10d", "--rdzv-endpoint=127.0.0.1:0"]
+    subprocess.run([*launcher, *command], cwd=tmp_path, check=True, timeout=120)
     one = train(toy_data, tmp_path / "one", accumulate=2, **settings)
     weights = [read_tensors(run / "model.safetensors")[0] for run in (one, tmp_path / "two")]
     torch.testing.assert_close(*weights)
     assert [record["step"] for record in history(tmp_path / "two")] == [6, 12]
+
+    first, second = ((tmp_path / f"rank{rank}.log").read_text() for rank in (0, 1))
+    assert "Stopped at step 1. Go on with" in first and "from step 1," in first
+    assert first.endswith("Choose another --out.\nexit 2\n")
+    assert second.endswith("exit 0\nError: Another process of this run has stopped. Its message says why.\nexit 2\n")
 
 
 def test_fine_tuning_reports_bleu_before_and_after(cli, toy_model, tmp_path):

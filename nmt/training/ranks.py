@@ -9,6 +9,7 @@ import torch
 from torch import distributed
 
 from nmt.device import Hardware
+from nmt.errors import UserError
 
 PATIENCE = timedelta(hours=2)  # the others wait while the first process prepares the data
 
@@ -51,7 +52,10 @@ def summed(*numbers: float) -> list[float]:
     if count() == 1:
         return list(numbers)
     totals = torch.tensor(numbers, dtype=torch.float64)
-    distributed.all_reduce(totals)
+    try:
+        distributed.all_reduce(totals)
+    except RuntimeError as error:  # here is where the others wait when one process has met a mistake
+        raise UserError("Another process of this run has stopped. Its message says why.") from error
     return totals.tolist()
 
 
