@@ -212,7 +212,12 @@ DAMAGE = {
     "target.spm: the subword model is missing or damaged": lambda folder: os.truncate(folder / "target.spm", 50),
     "newer nmt": lambda folder: edit_config(folder, lambda config: config.update(format=99)),
     "'decoding' is missing": lambda folder: edit_config(folder, lambda config: config.pop("decoding")),
-    "does not fit": lambda folder: edit_config(folder, lambda config: config["settings"].update(d_ff=10**9)),
+    "does not fit": lambda folder: edit_config(folder, lambda config: config["settings"].update(d_ff=2**16)),
+    "d_k = 10000": lambda folder: edit_config(folder, lambda config: config["settings"].update(d_k=10**18)),
+    "beam = 1000000": lambda folder: edit_config(folder, lambda config: config["decoding"].update(beam=10**6)),
+    "beam = '4'": lambda folder: edit_config(folder, lambda config: config["decoding"].update(beam="4")),
+    "not language codes": lambda folder: edit_config(folder, lambda config: config.update(source="a/../../b")),
+    "wrong type": lambda folder: edit_config(folder, lambda config: config["data"]["conventions"].update(longest=None)),
     "leads out of the model folder": link_outside,
 }
 

@@ -19,6 +19,8 @@ from nmt.translation.settings import PRESETS, fitted, load_settings
         (["--set", "optimizer=adamw"], "choose one of adam, sgd, rmsprop, muon"),
         (["--set", "dropout"], "write KEY=VALUE"),
         (["--set", "threads=2"], "Unknown setting 'threads'"),
+        (["--set", "d_ff=100000000000"], "below 65537"),
+        (["--set", "max_pieces=5000"], "below 1025"),
         (["--steps", "0"], "at least 1"),
         (["--preset", "smal"], "Did you mean 'small'?"),
         (["--config", "absent.toml"], "absent.toml: No such file"),

@@ -12,10 +12,10 @@ from typer import Argument, Option
 
 from nmt.errors import UserError
 from nmt.progress import bar
+from nmt.translation.settings import MAX_BEAM
 
 log = logging.getLogger(__name__)
 
-MAX_BEAM = 100
 FIRST_LINES = 16
 
 

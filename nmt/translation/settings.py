@@ -13,19 +13,20 @@ from nmt.translation.data.settings import DataSettings
 
 PRESETS = Path(__file__).with_name("presets")
 BUDGETS = ("minutes", "epochs", "steps")
+MAX_BEAM = 100
 
 
 @dataclass(frozen=True, kw_only=True)
 class ModelSettings:
     architecture: Literal["transformer", "bilstm"] = setting("transformer", "The kind of model.")
-    d_model: int = setting(512, "Width of the embeddings and of every layer's output.", minimum=1, below=65537)
+    d_model: int = setting(512, "Width of the embeddings and of every layer's output.", minimum=1, below=16385)
     encoder_layers: int = setting(2, "Blocks in the encoder.", minimum=1, below=257)
     decoder_layers: int = setting(2, "Blocks in the decoder.", minimum=1, below=257)
-    encoder_heads: int = setting(4, "Self-attention heads in each encoder block.", minimum=1)
-    decoder_heads: int = setting(4, "Self-attention heads in each decoder block.", minimum=1)
-    cross_heads: int = setting(4, "Heads with which each decoder block reads the source.", minimum=1)
-    d_k: int = setting(128, "Width of one head, whatever d_model and the number of heads.", minimum=1)
-    d_ff: int = setting(2048, "Inner width of the feed-forward layers.", minimum=1)
+    encoder_heads: int = setting(4, "Self-attention heads in each encoder block.", minimum=1, below=257)
+    decoder_heads: int = setting(4, "Self-attention heads in each decoder block.", minimum=1, below=257)
+    cross_heads: int = setting(4, "Heads with which each decoder block reads the source.", minimum=1, below=257)
+    d_k: int = setting(128, "Width of one head, whatever d_model and the number of heads.", minimum=1, below=16385)
+    d_ff: int = setting(2048, "Inner width of the feed-forward layers.", minimum=1, below=65537)
     tie_kv: bool = setting(False, "One matrix makes both keys and values, in every attention layer.")
     tie_embeddings: bool = setting(True, "One table for target and output, and with joint_vocab for the source too.")
     pre_norm: bool = setting(False, "Normalise before each sublayer, not after it as the paper does.")
@@ -40,6 +41,14 @@ class TranslationSettings(TrainingSettings, ModelSettings, DataSettings):
     )
     scored_pairs: int | None = setting(None, "Validation pairs behind the final scores. auto: all.", minimum=1)
     consistency: float = setting(0.0, "Weight of the disagreement between two dropout passes (R-Drop).")
+
+
+@dataclass(frozen=True, kw_only=True)
+class SearchSettings:
+    """How a model translates by default. Validation chooses these at the end of training."""
+
+    beam: int = setting(4, "Hypotheses kept for a sentence.", minimum=1, below=MAX_BEAM + 1)
+    length_penalty: float = setting(1.0, "The power of the length by which a score is divided.", below=10)
 
 
 def load_settings(

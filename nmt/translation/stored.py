@@ -1,7 +1,9 @@
 """A translation model and its folder: building one from settings, and opening one that may be a stranger's."""
 
+import re
+from dataclasses import fields
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, get_origin, get_type_hints
 
 import torch
 from torch import Tensor
@@ -12,7 +14,7 @@ from nmt.folder import CONFIG, WEIGHTS, damaged, member, read_json, read_tensors
 from nmt.text.subwords import Subwords
 from nmt.translation.bilstm import BiLSTM
 from nmt.translation.guards.training import Conventions
-from nmt.translation.settings import TranslationSettings
+from nmt.translation.settings import SearchSettings, TranslationSettings
 from nmt.translation.transformer import Transformer
 
 Model = Transformer | BiLSTM
@@ -42,8 +44,10 @@ def read_config(folder: Path) -> tuple[dict[str, Any], TranslationSettings]:
     try:
         if config["task"] != TASK:
             raise UserError(f"it holds a {config['task']} model")
-        Conventions(**config["data"]["conventions"])
-        int(config["decoding"]["beam"]), float(config["decoding"]["length_penalty"]), config["source"], config["target"]
+        _check_conventions(Conventions(**config["data"]["conventions"]))
+        build(SearchSettings, {field.name: config["decoding"][field.name] for field in fields(SearchSettings)})
+        if not all(re.fullmatch(r"[\w-]+", config[side]) for side in ("source", "target")):  # they go into file names
+            raise UserError("its languages are not language codes")
         return config, build(TranslationSettings, config["settings"])
     except KeyError as error:
         raise damaged(path, f"{error} is missing") from None
@@ -51,12 +55,18 @@ def read_config(folder: Path) -> tuple[dict[str, Any], TranslationSettings]:
         raise damaged(path, error) from None
 
 
+def _check_conventions(conventions: Conventions) -> None:
+    for name, hint in get_type_hints(Conventions).items():
+        if not isinstance(getattr(conventions, name), get_origin(hint) or hint):
+            raise UserError(f"{name!r} is of the wrong type")
+
+
 def load(folder: Path) -> Stored:
     """The model on the CPU, in float32, ready to translate."""
     config, settings = read_config(folder)
     source, target = (Subwords.load(member(folder, name)) for name in (SOURCE_SUBWORDS, TARGET_SUBWORDS))
     weights, _ = read_tensors(member(folder, WEIGHTS))
-    with torch.device("meta"):  # takes no memory or time, whatever sizes the configuration claims
+    with torch.device("meta"):  # the weights take no memory or time, whatever sizes the configuration claims
         model = build_model(settings, len(source), len(target))
     try:
         model.load_state_dict(_expanded(weights), assign=True)

@@ -24,7 +24,7 @@ from nmt.translation import runs, stored
 from nmt.translation.data.prepare import Prepared, prepare
 from nmt.translation.request import Arguments, Request, new_request, resumed_request
 from nmt.translation.results import write_results
-from nmt.translation.settings import TranslationSettings, fitted
+from nmt.translation.settings import SearchSettings, TranslationSettings, fitted
 from nmt.translation.task import TranslationTask
 
 log = logging.getLogger(__name__)
@@ -122,7 +122,7 @@ def _describe(
         "target": request.corpus.target,
         "settings": dataclasses.asdict(settings),
         "data": summary,
-        "decoding": {"beam": 4, "length_penalty": 1.0},  # until validation has chosen
+        "decoding": dataclasses.asdict(SearchSettings()),  # until validation has chosen
     }
 
 

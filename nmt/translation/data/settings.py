@@ -17,7 +17,9 @@ class DataSettings:
         "(a tenth, below 25,000).",
         minimum=1,
     )
-    max_pieces: int = setting(250, "Drop training pairs with more pieces than this on either side.", minimum=1)
+    max_pieces: int = setting(
+        250, "Drop training pairs with more pieces than this on either side.", minimum=1, below=1025
+    )
     drop_duplicates: bool = setting(False, "Keep only the first of identical training pairs.")
     drop_unequal: bool = setting(False, "Drop training pairs with one side over three times as long as expected.")
     encoding: str = setting("utf-8", "The encoding of files that have no byte-order mark.")
