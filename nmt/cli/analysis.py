@@ -25,6 +25,17 @@ def chosen_model(model: Path | None) -> Path:
     return model
 
 
+def chosen_run(model: Path | None) -> Path:
+    """For commands that need the record of training, which the bundled model or a copied one comes without."""
+    from nmt.folder import METRICS, WEIGHTS
+    from nmt.translation.runs import REQUEST
+
+    run = chosen_model(model)
+    if (run / WEIGHTS).exists() and not ((run / METRICS).exists() or (run / REQUEST).exists()):
+        raise UserError(f"{run}: a model without its training run. Train with `bash run.sh`, or give --model a run.")
+    return run
+
+
 def attention(
     dumps: Annotated[list[Path] | None, Argument(help=".npz files from `nmt translate --attention`.")] = None,
     text: Annotated[list[str] | None, Option(help="A sentence to translate and draw. May be given again.")] = None,
@@ -71,7 +82,7 @@ def curve(
 
     if out and out.suffix.lower() not in (".png", ".pdf", ".svg"):
         raise UserError(f"--out {out}: give a file name that ends in .png, .pdf or .svg.")
-    model = chosen_model(model)
+    model = chosen_run(model)
     plot_curve(member(model, METRICS), out := out or model / "learning_curve.png")
     print(out)
 

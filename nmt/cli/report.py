@@ -6,7 +6,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from nmt.cli.analysis import Model, chosen_model
+from nmt.cli.analysis import Model, chosen_run
 
 log = logging.getLogger(__name__)
 
@@ -27,7 +27,7 @@ def report(
     from nmt.reporting.evidence import gather
     from nmt.reporting.report import FOLDER, write_report
 
-    model = chosen_model(model)
+    model = chosen_run(model)
     print(write_report(gather(model, study, heads), out or model / FOLDER, author, roll_number, template, text))
 
 
@@ -40,4 +40,4 @@ def submit(
     """Check and pack the code, a run's settings, its report and its translations as NAME.zip. Prints its path."""
     from nmt.reporting import submit as packing
 
-    print(packing.submit(name, chosen_model(model), report, out, packing.find_project()))
+    print(packing.submit(name, chosen_run(model), report, out, packing.find_project()))

@@ -177,3 +177,12 @@ def test_the_packed_script_holds_the_runs_settings(cli, run, tmp_path):
     assert all(
         (tmp_path / "name" / path).exists() for path in ("train.py", "scripts/setup.sh", "nmt/analysis/page.html")
     )
+
+
+@pytest.mark.parametrize("command", [["report"], ["curve"], ["submit", "name"]], ids=lambda command: command[0])
+def test_a_model_without_its_run_is_not_called_unfinished_or_damaged(cli, run, command):
+    for name in ("request.json", "metrics.jsonl", "results.json"):
+        (run / name).unlink()
+    result = cli(*command, "--model", run)
+    assert (result.exit_code, result.stderr.count("\n")) == (2, 1)
+    assert "a model without its training run" in result.stderr
