@@ -49,6 +49,7 @@ def write_results(folder: Path, data: Prepared, figures: dict[str, Any], parent:
 
 def _validate(translator: Translator, data: Prepared, size: int) -> tuple[dict[str, float], list[str]]:
     sources, references = valid_text(data, size)
+    log.info(f"Scoring the model on {len(sources):,} validation pairs")
     scores = translator.engine.evaluate(*sample_pairs(data.valid, size))
     if scores["accuracy"] < HOPELESS_ACCURACY:
         translator = Translator(translator.engine, retry=False)
