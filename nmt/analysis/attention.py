@@ -83,7 +83,7 @@ def translate_with_maps(translator: "Translator", lines: list[str], beam: int | 
     """A map for each sentence of `lines`, as the model translates it."""
     segments = [segment for translation in translator.trace(lines, beam) for segment in translation.segments]
     if not segments:
-        raise UserError("There is no word to translate. Give a sentence with --text.")
+        raise UserError("The model translated no word of this text. Give another sentence with --text.")
     return list(attention_maps(translator.engine, [(each.source_ids, each.target_ids) for each in segments]))
 
 

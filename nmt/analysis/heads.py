@@ -49,7 +49,7 @@ def analyse_heads(model: Path, data: Path | None, out: Path, sentences: int, enc
     longest = engine.settings.max_pieces
     usable = [row for row in range(len(pairs)) if all(0 < len(side[row]) <= longest for side in (sources, targets))]
     if len(usable) < 2:
-        raise UserError(f"{data}: its {split} set needs at least two pairs of 1 to {longest} pieces a side.")
+        raise UserError(f"{data or model}: its {split} set needs at least two pairs of 1 to {longest} pieces a side.")
     rows = random.Random(0).sample(usable, min(sentences, len(usable)))
     sample = Sample([sources[i] for i in rows], [targets[i] for i in rows], [pairs[i][1] for i in rows])
 

@@ -70,7 +70,7 @@ def _study(given: Path | None, fingerprint: str) -> Json | None:
 
 
 def _fingerprint(study: Json) -> str | None:
-    return (study.get("data") or {}).get("fingerprint")
+    return (study.get("data") or {}).get("fingerprint") if "variants" in study else None
 
 
 def _heads(given: Path | None, run: Path) -> Json | None:

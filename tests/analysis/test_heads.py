@@ -1,4 +1,5 @@
 import json
+import shutil
 
 import numpy as np
 import pytest
@@ -71,3 +72,10 @@ def test_ablation_equals_zeroing_the_head(toy_model, toy_heads):
     with engine.model.attentions()[head["kind"]][head["layer"] - 1].without_head(head["head"] - 1):
         assert summary["nll"] + head["nll_change"] == pytest.approx(engine.evaluate(*pairs)["nll"], abs=1e-4)
     assert head["matters"] and head["bleu_change"] < 0
+
+
+def test_too_few_validation_pairs_name_the_run(cli, toy_model, tmp_path):
+    run = shutil.copytree(toy_model, tmp_path / "run")
+    for language in ("en", "de"):
+        (run / "data" / f"valid.{language}").write_text("Hund\n")
+    assert f"{run}: its validation set needs at least two pairs" in cli("heads", "--model", run).stderr

@@ -186,3 +186,8 @@ def test_a_model_without_its_run_is_not_called_unfinished_or_damaged(cli, run, c
     result = cli(*command, "--model", run)
     assert (result.exit_code, result.stderr.count("\n")) == (2, 1)
     assert "a model without its training run" in result.stderr
+
+
+def test_another_file_of_the_same_data_is_not_taken_for_a_study(cli, run):
+    result = cli("report", "--model", run, "--study", run / "config.json")
+    assert (result.exit_code, "not a study" in result.stderr) == (2, True)
