@@ -11,6 +11,7 @@ import torch
 
 from nmt.errors import UserError
 
+SMALL_MODEL = 5_000_000  # parameters
 TRIM_THRESHOLD, MMAP_MAX = -1, -4  # mallopt's options, from malloc.h
 
 
@@ -58,10 +59,12 @@ def _has_bf16(device: str) -> bool:
     return wide and torch.cpu._is_avx512_bf16_supported()
 
 
-def tune_for_training() -> None:
-    """Keep from step to step what the libraries below torch would throw away."""
-    # oneDNN compiles a kernel for each shape of each product, and by default remembers too few for one epoch.
-    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "4096")
+def tune_for_training(parameters: int) -> None:
+    """Tell the libraries below torch what to keep from step to step."""
+    # oneDNN compiles a kernel for each shape of each product, and two caches keep them, strewn all over the heap. That
+    # saves a small model a tenth of its time. A large one would gain nothing, and pay gigabytes.
+    os.environ.setdefault("ONEDNN_PRIMITIVE_CACHE_CAPACITY", "4096" if parameters < SMALL_MODEL else "64")
+    os.environ.setdefault("LRU_CACHE_CAPACITY", "1")
     # glibc returns large blocks to the kernel, which must then zero them again.
     _set_malloc(TRIM_THRESHOLD, 2**30)
     _set_malloc(MMAP_MAX, 0)

@@ -67,7 +67,8 @@ def test_the_curve_has_twenty_points_of_the_true_nll(toy_data, tmp_path):
         x, y = (torch.tensor([[*side.encode([text])[0], 3]]) for side, text in ((source, english), (target, german)))
         logits = model(x, decoder_input(y))[0] @ model.output_table.T
         losses += torch.nn.functional.cross_entropy(logits, y[0], reduction="none").tolist()
-    assert min(record["valid_nll"] for record in records) == pytest.approx(sum(losses) / len(losses), rel=1e-4)
+    best_step = read_json(run / "results.json")["best_step"]
+    assert records[best_step // 2 - 1]["valid_nll"] == pytest.approx(sum(losses) / len(losses), rel=1e-4)
 
 
 def test_with_no_budget_training_stops_when_validation_stalls_and_keeps_the_best(tmp_path):
@@ -76,15 +77,15 @@ def test_with_no_budget_training_stops_when_validation_stalls_and_keeps_the_best
     (data / "valid.de").write_text("\n".join(references[::-1]))  # learning the language now makes validation worse
     run = train(data, tmp_path / "run", validate_every=5, patience=3)
     records = history(run)
-    best = min(records, key=lambda record: record["valid_nll"])
-    assert len(records) == 20
+    best = max(reversed(records), key=lambda record: record["accuracy"])
+    assert 20 <= len(records) < 30  # the cap would allow over a hundred
     assert read_tensors(run / "model.safetensors")[1]["step"] == best["step"] < records[-1]["step"]
 
 
 def test_a_time_budget_ends_the_run(toy_data, tmp_path):
     results = read_json(train(toy_data, tmp_path, minutes=0.01, steps=10**9) / "results.json")
     assert results["train_seconds"] >= 0.6
-    assert results["best_step"] == results["steps"]
+    assert history(tmp_path)[-1]["step"] == results["steps"]
 
 
 def test_two_ranks_stopped_and_resumed_equal_one_rank_with_twice_the_batch(toy_data, tmp_path, monkeypatch):

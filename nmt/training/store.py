@@ -26,11 +26,12 @@ class Tally:
     seconds: float = 0.0
     update_seconds: float = 0.0  # without validating and saving
     best_step: int = 0
+    improved_step: int = 0  # where the best score was first reached; of equals, the latest is kept
     best_score: float = -math.inf
     history: list[dict[str, float]] = field(default_factory=list)
 
     def validations_since_best(self) -> int:
-        return sum(record["step"] > self.best_step for record in self.history)
+        return sum(record["step"] > self.improved_step for record in self.history)
 
 
 class Store:

@@ -35,7 +35,7 @@ class Trainer:
     """Trains `model` on `task` in `folder`, from the checkpoint there if it has one."""
 
     def __init__(self, model: nn.Module, task: Task, settings: TrainingSettings, hardware: Hardware, folder: Path):
-        tune_for_training()
+        tune_for_training(sum(parameter.numel() for parameter in model.parameters()))
         self.model, self.task, self.settings, self.folder = model.to(hardware.device).train(), task, settings, folder
         self.update = Updater(model, task, settings, hardware)
         parts = {"model": model, "optimizer": self.update.optimizer}
@@ -154,6 +154,8 @@ class Trainer:
         score, metrics = self.task.validate(self.kept_model)
         if not all(map(math.isfinite, metrics.values())):
             return
+        if score > tally.best_score:
+            tally.improved_step = tally.step
         if score >= tally.best_score:
             tally.best_score, tally.best_step = score, tally.step
             self.store.keep_as_best(self.kept_model)

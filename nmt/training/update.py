@@ -48,7 +48,7 @@ class Updater:
         self.optimizer = Optimizer(model, settings, hardware)
         self.objective: nn.Module = _Objective(model, task)
         if ranks.count() > 1:
-            self.objective = DistributedDataParallel(self.objective, broadcast_buffers=False)
+            self.objective = DistributedDataParallel(self.objective)
         self.parts = 1  # each batch is cut into this many, to fit the GPU's memory
         self._use_graphs(hardware.device.type == "cuda" and task.few_shapes and ranks.count() == 1)
 

@@ -23,7 +23,8 @@ from nmt.translation.translator import Translator
 LEXICON_PAIRS = 300_000
 CURVE_PAIRS = (50, 2000)  # the fewest and the most pairs behind each point of the learning curve
 TOKENS_PER_CURVE_PAIR = 20_000  # between those, so few that validating takes a twentieth of the time
-BLEU_IS_STEADY_FROM = 1000  # pairs; on fewer, it is too noisy to pick a checkpoint, and the NLL does
+# On fewer pairs BLEU is too noisy to pick a checkpoint, and accuracy does. The NLL would pick far too early.
+BLEU_IS_STEADY_FROM = 1000
 
 
 class TranslationTask(PairBatches):
@@ -67,7 +68,7 @@ class TranslationTask(PairBatches):
             translator = Translator(engine, retry=False)  # a young model would need a second try at every line
             metrics["bleu"] = bleu(translator.translate(self.valid_sources, beam=1), self.valid_references)
         steady = len(self.valid_sources) >= BLEU_IS_STEADY_FROM
-        return Validation(metrics.get("bleu", 0.0) if steady else -valid["nll"], metrics)
+        return Validation(metrics.get("bleu", 0.0) if steady else valid["accuracy"], metrics)
 
 
 def sample_rows(count: int, size: int) -> np.ndarray:

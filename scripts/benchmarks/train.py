@@ -21,7 +21,7 @@ PEERS: tuple[Peer, ...] = (eole, marian)
 # The models' shapes are the presets': the peers follow whatever those say.
 STANDARD = {"batch_tokens": 2048, "dropout": 0.1, "label_smoothing": 0.0}
 LOSSES: dict[str, dict[str, object]] = {"standard": {}, "standard, exact loss": {"sampled_pieces": 0}}
-STANDARD_SECONDS, SMALL_SECONDS = 60, 300
+STANDARD_SECONDS, SMALL_SECONDS = 45, 300
 TRIAL_STEPS = {"standard": 8, "small": 200}  # enough to tell a peer's pace
 OUR_SHARES = (1 / 3, 1 / 5)  # of the better peer's time
 STANDARD_VALID_PAIRS = 200
