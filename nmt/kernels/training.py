@@ -45,8 +45,8 @@ def pack_rows(
             terms[SCALE, first + row], terms[TOTAL, first + row] = (row_terms[first + row, t] for t in (SCALE, TOTAL))
             terms[BIAS, first + row] = bias[first + row]
         for quad in loop(rows.quads.width):
-            for row in range(width):
-                panels.quads[first // width, quad * width + row] = rows.quads[row, quad]
+            for column in range(width):  # a row of the weights makes a column of the output
+                panels.quads[first // width, quad * width + column] = rows.quads[column, quad]
 
 
 def pack_columns(counter: Matrix, panels: Matrix, terms: Matrix, weights: Matrix, processor: Processor) -> None:
