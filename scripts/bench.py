@@ -20,6 +20,7 @@ SUITES = {
     "train": "training speed, and BLEU for the time, beside Eole and Marian",
     "decode": "translation speed, latency, start-up and memory, beside CTranslate2",
     "gpu": "training speed on a CUDA GPU, beside a plain nn.Transformer loop",
+    "bundled": "BLEU and speed of the bundled model, beside t5-small",
     "guards": "what the Translator's guards gain and cost, beside the same model without them",
     "scale": "time and memory at 0.5, 1 and 5 million generated pairs",
 }

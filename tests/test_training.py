@@ -13,6 +13,7 @@ from corpora import write_split
 
 import nmt
 from nmt.folder import read_json, read_tensors
+from nmt.training import trainer
 from nmt.translation import stored
 from nmt.translation.pairs import decoder_input
 from nmt.translation.runs import default_model
@@ -80,6 +81,14 @@ def test_with_no_budget_training_stops_when_validation_stalls_and_keeps_the_best
     best = max(reversed(records), key=lambda record: record["accuracy"])
     assert 20 <= len(records) < 30  # the cap would allow over a hundred
     assert read_tensors(run / "model.safetensors")[1]["step"] == best["step"] < records[-1]["step"]
+
+
+def test_a_long_run_says_how_long_and_names_the_remedy(cli, toy_data, tmp_path, monkeypatch):
+    monkeypatch.setattr(trainer, "ESTIMATE_AFTER", 0)
+    monkeypatch.setattr(trainer, "LONG_RUN", 0)
+    result = cli("train", "--data", toy_data, "--out", tmp_path, *toy.options(steps=60, validate_every=60))
+    assert result.stderr.count("Estimated time left") == 1
+    assert "give --minutes" in result.stderr
 
 
 def test_a_time_budget_ends_the_run(toy_data, tmp_path):

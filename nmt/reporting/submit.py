@@ -21,6 +21,7 @@ SCRIPT = "run.sh"
 CODE = (
     *("train.py", "translate.py", "pyproject.toml", "README.md", "LICENSE*", "data/README.md", "checkpoints/README.md"),
     *("nmt/**/*", "scripts/**/*", "tests/**/*", "docs/**/*", "studies/*.toml"),
+    "checkpoints/*/README.md",  # the bundled model's card: installing needs its folder
 )
 OF_THE_MACHINE = ("device", "precision")  # chosen afresh wherever the script runs
 SETTINGS_ARRAY = re.compile(r"^SETTINGS=\(\n.*?^\)$", re.MULTILINE | re.DOTALL)

@@ -61,7 +61,7 @@ def default_model() -> Path:
 
 def bundled_model() -> Path:
     for folder in (CHECKOUT / "checkpoints" / BUNDLED, CHECKOUT / "nmt" / BUNDLED):
-        if folder.is_dir():
+        if (folder / WEIGHTS).exists():
             return folder
     raise UserError("No trained model in checkpoints/. Train one with `bash run.sh`, or name one with --model.")
 
