@@ -1,5 +1,6 @@
 """A run that goes well, and what it leaves behind."""
 
+import itertools
 import json
 import shutil
 import subprocess
@@ -17,6 +18,7 @@ from nmt.training import trainer
 from nmt.translation import stored
 from nmt.translation.pairs import decoder_input
 from nmt.translation.runs import default_model
+from nmt.translation.task import TranslationTask
 
 ROOT = Path(__file__).parents[1]
 
@@ -72,15 +74,21 @@ def test_the_curve_has_twenty_points_of_the_true_nll(toy_data, tmp_path):
     assert records[best_step // 2 - 1]["valid_nll"] == pytest.approx(sum(losses) / len(losses), rel=1e-4)
 
 
-def test_with_no_budget_training_stops_when_validation_stalls_and_keeps_the_best(tmp_path):
-    data = toy.write_corpus(tmp_path / "data", train=300, held_out=10)
-    references = (data / "valid.de").read_text().splitlines()
-    (data / "valid.de").write_text("\n".join(references[::-1]))  # learning the language now makes validation worse
-    run = train(data, tmp_path / "run", validate_every=5, patience=3)
+@pytest.mark.parametrize(("peak", "validations"), [(4, 20), (21, 24)])
+def test_with_no_budget_training_stops_when_validation_stalls_and_keeps_the_best(
+    toy_data, tmp_path, monkeypatch, peak, validations
+):
+    real, counter = TranslationTask.validate, itertools.count(1)
+
+    def rises_then_falls(task, model):
+        return real(task, model)._replace(score=-abs(next(counter) - peak))
+
+    monkeypatch.setattr(TranslationTask, "validate", rises_then_falls)
+    run = train(toy_data, tmp_path, validate_every=2, patience=3)
     records = history(run)
-    best = max(reversed(records), key=lambda record: record["accuracy"])
-    assert 20 <= len(records) < 30  # the cap would allow over a hundred
-    assert read_tensors(run / "model.safetensors")[1]["step"] == best["step"] < records[-1]["step"]
+    assert len(records) == validations
+    assert read_tensors(run / "model.safetensors")[1]["step"] == 2 * peak
+    assert read_json(run / "results.json")["valid"]["nll"] == pytest.approx(records[peak - 1]["valid_nll"], rel=1e-4)
 
 
 def test_a_long_run_says_how_long_and_names_the_remedy(cli, toy_data, tmp_path, monkeypatch):
