@@ -116,9 +116,9 @@ def test_the_line_contract(translate, lines, expected, data):
 
 
 def test_n_best_starts_with_the_translation_and_falls(translate, lines):
-    rows = [row.split("\t") for row in translate(lines[:2], "--n-best", "3")]
+    rows = [row.split("\t") for row in translate(lines[:2], "--n-best", "3", "--beam", "12")]  # some may spell alike
     assert [number for number, _, _ in rows] == ["1", "1", "1", "2", "2", "2"]
-    assert [rows[0][2], rows[3][2]] == translate(lines[:2], "--beam", "3")
+    assert [rows[0][2], rows[3][2]] == translate(lines[:2], "--beam", "12")
     assert len({text for _, _, text in rows[:3]}) == 3
     assert 0 >= float(rows[0][1]) >= float(rows[1][1]) >= float(rows[2][1])
 
