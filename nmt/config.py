@@ -2,6 +2,7 @@
 
 import dataclasses
 import difflib
+import json
 import math
 import tomllib
 import types
@@ -27,13 +28,22 @@ def build(kind: type[Settings], values: Mapping[str, object]) -> Settings:
     fields = {field.name: field for field in dataclasses.fields(kind)}  # type: ignore[arg-type]
     hints = typing.get_type_hints(kind)
     for key in values.keys() - fields.keys():
-        raise UserError(f"Unknown setting {key!r}.{suggestion(key, fields)} `nmt settings` lists them all.")
+        raise UserError(f"Unknown setting {key!r}.{suggestion(key, fields)} The `settings` command lists them all.")
     return kind(**{key: _checked(fields[key], hints[key], value) for key, value in values.items()})
 
 
 def suggestion(word: str, known: Iterable[str]) -> str:
     nearest = difflib.get_close_matches(word, list(known), n=1, cutoff=0.5)
     return f" Did you mean {nearest[0]!r}?" if nearest else ""
+
+
+def as_toml(settings: Any) -> str:
+    """Every setting under its meaning."""
+    entries = []
+    for field in dataclasses.fields(settings):
+        value = getattr(settings, field.name)
+        entries.append(f"# {field.metadata['doc']}\n{field.name} = {json.dumps('auto' if value is None else value)}\n")
+    return "\n".join(entries)
 
 
 def read_toml(path: Path) -> dict[str, Any]:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 FORMAT = 1
 
+REQUEST = "request.json"  # what the user asked for; written first, so that a run can be resumed from any moment
 CONFIG = "config.json"
 WEIGHTS = "model.safetensors"
 METRICS = "metrics.jsonl"
@@ -58,6 +59,11 @@ def locked(folder: Path) -> Iterator[None]:
         yield
 
 
+def require_empty(folder: Path, remedy: str) -> None:
+    if folder.is_file() or any(not path.name.startswith(".") for path in folder.glob("*")):
+        raise UserError(f"{folder}: already in use, and nothing is ever overwritten. {remedy}")
+
+
 def member(folder: Path, name: str) -> Path:
     """A file of a model folder, which may be a stranger's: it must exist, and must not lead out of the folder."""
     path = folder / name
@@ -73,6 +79,21 @@ def member(folder: Path, name: str) -> Path:
 def damaged(path: Path, cause: object) -> UserError:
     reason = str(cause).strip().split("\n")[0].rstrip(".:")
     return UserError(f"{path}: damaged ({reason}). Copy it again from its source, or train again.")
+
+
+@contextmanager
+def model_config(folder: Path, task: str) -> Iterator[dict[str, Any]]:
+    """The configuration of a model for `task`. Whatever the block finds wrong with it is reported as damage."""
+    path = member(folder, CONFIG)
+    config = read_json(path)
+    if config.get("task", task) != task:
+        raise UserError(f"{folder}: holds a {config['task']} model. Give the folder of a {task} model.")
+    try:
+        yield config
+    except KeyError as error:
+        raise damaged(path, f"{error} is missing") from None
+    except (UserError, TypeError, ValueError, AttributeError) as error:
+        raise damaged(path, error) from None
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:

@@ -16,6 +16,7 @@ from nmt.translation.data.locate import locate
 from nmt.translation.data.prepare import prepare
 from nmt.translation.results import choose_decoding
 from nmt.translation.runs import BUNDLED, CHECKOUT
+from nmt.weights import compacted
 
 CORPORA = ("tatoeba", "europarl", "bcontrast", "geneval")
 SETTINGS: dict[str, Any] = {
@@ -49,7 +50,7 @@ def corpora(data: Path, run: Path) -> list[Path]:
 def bundle(data: Path, run: Path, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     weights, notes = read_tensors(run / WEIGHTS)
-    write_tensors(folder / WEIGHTS, stored.compacted({name: t.float() for name, t in weights.items()}), notes)
+    write_tensors(folder / WEIGHTS, compacted({name: t.float() for name, t in weights.items()}), notes)
     for name in (stored.SOURCE_SUBWORDS, stored.TARGET_SUBWORDS):
         shutil.copyfile(run / name, folder / name)
     config = read_json(run / CONFIG)

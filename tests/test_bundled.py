@@ -3,7 +3,7 @@ import shutil
 import nmt
 from nmt.folder import read_tensors, write_tensors
 from nmt.translation.runs import bundled_model
-from nmt.translation.stored import compacted
+from nmt.weights import compacted
 
 
 def test_before_any_training_the_bundled_model_translates(cli, project):

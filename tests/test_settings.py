@@ -6,7 +6,7 @@ import pytest
 from nmt.config import parse_assignments
 from nmt.training.schedule import Schedule
 from nmt.training.settings import TrainingSettings
-from nmt.translation.settings import PRESETS, fitted, load_settings
+from nmt.translation.settings import PRESETS, fitted
 
 
 @pytest.mark.parametrize(
@@ -36,35 +36,35 @@ def test_a_mistake_is_one_line_and_leaves_nothing_behind(cli, project, toy_data,
     assert not list((project / "checkpoints").iterdir())
 
 
-@pytest.mark.parametrize("preset", [path.stem for path in PRESETS.glob("*.toml")])
+@pytest.mark.parametrize("preset", [path.stem for path in PRESETS.folder.glob("*.toml")])
 def test_the_listed_settings_read_back_as_a_config_file_saved_on_windows(cli, tmp_path, preset):
     listing = tmp_path / "settings.toml"
     listing.write_text(cli("settings", "--preset", preset).stdout, encoding="utf-8-sig", newline="\r\n")
-    assert load_settings(config=listing) == load_settings(preset)
+    assert PRESETS.load(config=listing) == PRESETS.load(preset)
 
 
 def test_a_new_budget_replaces_the_files(tmp_path):
     (tmp_path / "run.toml").write_text("epochs = 3\ndropout = 0.2")
-    settings = load_settings("small", tmp_path / "run.toml", {"minutes": 5})
+    settings = PRESETS.load("small", tmp_path / "run.toml", {"minutes": 5})
     assert (settings.minutes, settings.epochs, settings.dropout, settings.optimizer) == (5, None, 0.2, "muon")
 
 
 def test_run_sh_spells_out_the_standard_preset():
     assignments = re.findall(r"--set (\S+)", (Path(__file__).parents[1] / "run.sh").read_text())
     assert len(assignments) > 5
-    assert load_settings(overrides=parse_assignments(assignments)) == load_settings()
+    assert PRESETS.load(overrides=parse_assignments(assignments)) == PRESETS.load()
 
 
 def test_dropout_batch_and_warm_up_follow_the_corpus_unless_set():
-    small, large = (fitted(load_settings(), pairs, 15 * pairs, on_cpu=True) for pairs in (30_000, 5_000_000))
+    small, large = (fitted(PRESETS.load(), pairs, 15 * pairs, on_cpu=True) for pairs in (30_000, 5_000_000))
     assert (small.dropout, small.batch_tokens, small.warmup_steps) == (0.3, 2048, 600)
     assert (large.dropout, large.batch_tokens, large.warmup_steps) == (0.1, 4096, 4000)
-    assert fitted(load_settings(overrides={"epochs": 3}), 30_000, 450_000, on_cpu=True).dropout == 0.1
-    assert fitted(load_settings(overrides={"dropout": 0}), 30_000, 450_000, on_cpu=True).dropout == 0
+    assert fitted(PRESETS.load(overrides={"epochs": 3}), 30_000, 450_000, on_cpu=True).dropout == 0.1
+    assert fitted(PRESETS.load(overrides={"dropout": 0}), 30_000, 450_000, on_cpu=True).dropout == 0
 
 
 def test_the_approximate_loss_is_a_default_on_cpus_only():
-    assert [fitted(load_settings(), 100, 1000, on_cpu).sampled_pieces for on_cpu in (True, False)] == [2048, 0]
+    assert [fitted(PRESETS.load(), 100, 1000, on_cpu).sampled_pieces for on_cpu in (True, False)] == [2048, 0]
 
 
 def schedule(**settings):

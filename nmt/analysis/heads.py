@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from nmt.analysis.attention import attention_maps
-from nmt.analysis.identity import digest
 from nmt.analysis.roles import BROAD_ENTROPY, PATTERNS, ROLE_LIFT, ROLE_SHARE, profile, rare_among
 from nmt.analysis.significance import PAIRED_TEST, paired_p_values
 from nmt.analysis.tables import Table, markdown_text, signed
 from nmt.errors import UserError
 from nmt.folder import WEIGHTS, write_json
+from nmt.identity import digest
 from nmt.progress import bar
 from nmt.translation.data.corpus import ParallelFiles, Part
 from nmt.translation.data.folders import arrange, discover

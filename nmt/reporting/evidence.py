@@ -7,11 +7,11 @@ from pathlib import Path
 from typing import Any
 
 from nmt.analysis import heads as heads_analysis
-from nmt.analysis.identity import digest
 from nmt.analysis.study.summary import SUMMARY
 from nmt.analysis.study.translation import studies_folder
 from nmt.errors import UserError
 from nmt.folder import CONFIG, METRICS, RESULTS, WEIGHTS, member, read_json
+from nmt.identity import digest
 from nmt.text.lines import read_lines
 from nmt.translation.runs import resume_command
 

@@ -20,6 +20,13 @@ log = logging.getLogger(__name__)
 
 FOLDER, SOURCE, PDF = "report", "report.tex", "report.pdf"
 STAMP_KEY = "NmtRun"
+LIBRARIES = (
+    "The Transformer follows Vaswani et al., “Attention Is All You Need” (2017). Built with PyTorch (Paszke et al., "
+    "2019), SentencePiece (Kudo and Richardson, 2018) and NumPy (Harris et al., 2020). Scores are by sacreBLEU (Post, "
+    "2018), with BLEU (Papineni et al., 2002), chrF (Popović, 2015) and the BLEU of nlg-eval (Sharma et al., 2017). "
+    "Plots are by Matplotlib (Hunter, 2007) and seaborn (Waskom, 2021). nmt report wrote every number and sentence "
+    "from the result files."
+)
 EXAMPLE = "Two children in yellow raincoats feed the ducks, and their grandmother watches."
 
 
@@ -34,12 +41,14 @@ def write_report(
     attention = _example_map(evidence, example)
     study = on_study.setup(evidence.study, evidence.config["settings"]) if evidence.study else []
     values = {
+        "title": "Neural machine translation: observations",
         "author": author,
         "roll_number": roll_number,
         "setup": [on_run.setup(evidence), *study],
         "legend": " ".join(legend(evidence.study)) if evidence.study and study else "",
         "answers": (items := answers(evidence, attention)),
         "credit": evidence.config["data"]["credit"] or "",
+        "libraries": LIBRARIES,
         **{name: getattr(evidence, name) for name in ("config", "results", "study", "heads")},
     }
     body = fill(template, values)

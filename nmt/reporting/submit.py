@@ -8,11 +8,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from nmt.errors import UserError
-from nmt.folder import CONFIG, member, read_json, replacing
+from nmt.folder import CONFIG, REQUEST, member, read_json, replacing
 from nmt.reporting.evidence import PRIVATE_TRANSLATIONS, Json, stamp
 from nmt.reporting.report import FOLDER, PDF, stamps
 from nmt.text.lines import read_lines
-from nmt.translation.runs import CHECKOUT, REQUEST
+from nmt.translation.runs import CHECKOUT
 
 log = logging.getLogger(__name__)
 

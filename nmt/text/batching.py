@@ -24,3 +24,8 @@ def coarse(widths: np.ndarray) -> np.ndarray:
     widths = np.maximum(widths, 8)
     step = 1 << (np.log2(widths).astype(np.int32) - 2)
     return -(-widths // step) * step
+
+
+def sample_rows(count: int, size: int) -> np.ndarray:
+    """At most `size` of `count` rows, the same whatever the training seed."""
+    return np.sort(np.random.default_rng(0).choice(count, min(count, size), replace=False))

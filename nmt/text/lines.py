@@ -66,6 +66,16 @@ def read_blocks(path: Path | None, encoding: str = "utf-8", *, strict: bool = Tr
         yield [unfinished.rstrip("\r")]
 
 
+def read_text(path: Path | None, encoding: str = "utf-8") -> str:
+    """The whole text with LF for every line end, where lines mean nothing and may be of any length."""
+    name = "standard input" if path is None else str(path)
+    text = "".join(_decode(_read_bytes(path, name), encoding))
+    if found := ("\0" in text and _INTERLEAVED_NULS.search(text)) or re.search(UNDECODABLE, text):
+        line = text.count("\n", 0, found.start()) + 1
+        raise UserError(f"{name}:{line}: {_fault(found[0], encoding, strict=True)}")
+    return re.sub("\r\n?", "\n", text)
+
+
 def write_lines(path: Path, lines: Iterable[str]) -> None:
     """Write UTF-8 with LF, exactly one line for each string, replacing the file only once it is whole."""
     with replacing(path) as temporary, temporary.open("w", encoding="utf-8", newline="\n") as file:

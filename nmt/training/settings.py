@@ -1,9 +1,12 @@
 """The settings that every task shares."""
 
+import math
 from dataclasses import dataclass
 from typing import Literal
 
 from nmt.config import setting
+
+BUDGETS = ("minutes", "epochs", "steps")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,6 +41,18 @@ class TrainingSettings:
     @property
     def budgeted(self) -> bool:
         return bool(self.minutes or self.epochs or self.steps)
+
+    def affordable_tokens(self, corpus_tokens: int, tokens_a_second: float) -> float:
+        """Roughly how many the budget buys. No clock is read, so what follows from this is the same every time."""
+        prices = (60 * tokens_a_second, corpus_tokens, (self.batch_tokens or 0) * self.accumulate)
+        budgets = zip((getattr(self, name) for name in BUDGETS), prices, strict=True)
+        return min((budget * price for budget, price in budgets if budget), default=math.inf)
+
+    @property
+    def automatic(self) -> dict[str, object]:
+        """What `auto` means for the settings that follow from the budget alone."""
+        # A rate that falls to zero has the effect of an average.
+        return {"schedule": self.decay, "average": 0.0 if self.budgeted else 0.1}
 
     @property
     def decay(self) -> str:

@@ -14,7 +14,7 @@ class Batch(NamedTuple):
 
 class Validation(NamedTuple):
     score: float  # higher is better; it picks the model that is kept
-    metrics: dict[str, float]  # for the log, with `train_nll` and `valid_nll` among them
+    metrics: dict[str, float]  # for the log; a learning curve shows `train_nll` and `valid_nll`
 
 
 class Task(Protocol):

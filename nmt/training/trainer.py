@@ -7,6 +7,7 @@ import threading
 import time
 from collections.abc import Sequence
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import torch
@@ -32,13 +33,25 @@ LONG_RUN = 12 * 3600
 
 
 class Trainer:
-    """Trains `model` on `task` in `folder`, from the checkpoint there if it has one."""
+    """Trains `model` on `task` in `folder`, from the checkpoint there if it has one.
 
-    def __init__(self, model: nn.Module, task: Task, settings: TrainingSettings, hardware: Hardware, folder: Path):
-        tune_for_training(sum(parameter.numel() for parameter in model.parameters()))
+    `carried` is whatever the task hands on from one batch to the next, which a checkpoint must keep too.
+    """
+
+    def __init__(
+        self,
+        model: nn.Module,
+        task: Task,
+        settings: TrainingSettings,
+        hardware: Hardware,
+        folder: Path,
+        carried: nn.Module | None = None,
+    ) -> None:
+        self.parameters, self.hardware = sum(parameter.numel() for parameter in model.parameters()), hardware
+        tune_for_training(self.parameters)
         self.model, self.task, self.settings, self.folder = model.to(hardware.device).train(), task, settings, folder
         self.update = Updater(model, task, settings, hardware)
-        parts = {"model": model, "optimizer": self.update.optimizer}
+        parts = {"model": model, "optimizer": self.update.optimizer} | ({"carried": carried} if carried else {})
         self.kept_model = model  # the one that is validated and stored
         if settings.average:
             parts["average"] = self.kept_model = copy.deepcopy(model)
@@ -51,9 +64,12 @@ class Trainer:
     def epochs_done(self) -> float:
         return self.tally.batches / len(self.plan)
 
-    def fit(self) -> dict[str, float]:
+    def fit(self) -> dict[str, Any]:
         """Train to the end and say what it took. Ctrl-C and SIGTERM save a checkpoint and raise KeyboardInterrupt."""
         tally = self.tally
+        if ranks.is_writer():
+            start = f"from step {tally.step}, in {self.folder}"
+            log.info(f"Training {self.parameters:,} parameters on {self.hardware}, {start}")
         started, skips, estimated = time.monotonic() - tally.seconds, 0, False
         look = "{desc} {percentage:3.0f}%|{bar}| {remaining} left{postfix}"
         options = {"total": 1, "initial": self._progress(), "bar_format": look, "disable": not ranks.is_writer()}
@@ -83,6 +99,8 @@ class Trainer:
         if not ranks.writers(tally.best_step):
             raise self._diverged()
         return {
+            "hardware": str(self.hardware),
+            "parameters": self.parameters,
             "steps": tally.step,
             "epochs": self.epochs_done,
             "best_step": tally.best_step,

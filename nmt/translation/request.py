@@ -8,13 +8,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from nmt.config import build, read_toml
+from nmt.config import build
 from nmt.errors import UserError
-from nmt.folder import read_json, write_json
+from nmt.folder import REQUEST, read_json
+from nmt.training.presets import changed, differences
 from nmt.translation.data.corpus import SPLITS, Corpus
 from nmt.translation.data.locate import locate
-from nmt.translation.runs import REQUEST, project_folder, resume_command
-from nmt.translation.settings import ModelSettings, TranslationSettings, changed, preset_settings
+from nmt.translation.runs import project_folder, resume_command
+from nmt.translation.settings import PRESETS, ModelSettings, TranslationSettings
 from nmt.translation.stored import read_config
 
 log = logging.getLogger(__name__)
@@ -49,9 +50,6 @@ class Request:
     def init(self) -> Path | None:
         return Path(self.record["init"]) if self.record["init"] else None
 
-    def save(self, folder: Path) -> None:
-        write_json(folder / REQUEST, self.record)
-
 
 def new_request(arguments: Arguments) -> Request:
     source, target = arguments.source, arguments.target
@@ -60,10 +58,10 @@ def new_request(arguments: Arguments) -> Request:
         if not (source or target):
             source, target = parent["source"], parent["target"]
         settings = _settings(arguments, _fine_tuning(parent_settings))
-        if differences := _differences(parent_settings, settings, SHAPE):
-            raise UserError(f"--init keeps the shape of {arguments.init}, but {differences}. Leave that out.")
+        if changes := differences(parent_settings, settings, SHAPE):
+            raise UserError(f"--init keeps the shape of {arguments.init}, but {changes}. Leave that out.")
     else:
-        settings = _settings(arguments, preset_settings("standard"))
+        settings = _settings(arguments, PRESETS.load())
     corpus = locate(arguments.data, arguments.corpus, source, target, project_folder("data"))
     if corpus.demonstration and not settings.budgeted:
         settings = dataclasses.replace(settings, minutes=DEMONSTRATION_MINUTES)
@@ -89,8 +87,8 @@ def resumed_request(arguments: Arguments, folder: Path) -> Request:
     if not again.budgeted:
         again = dataclasses.replace(again, minutes=settings.minutes, epochs=settings.epochs, steps=settings.steps)
     remedy = f"Resume with `{resume_command(folder)}` alone, or start from its weights with --init."
-    if differences := _differences(settings, again, list(record["settings"])):
-        raise UserError(f"{folder}: cannot resume with other settings: {differences}.\n{remedy}")
+    if changes := differences(settings, again, list(record["settings"])):
+        raise UserError(f"{folder}: cannot resume with other settings: {changes}.\n{remedy}")
 
     if arguments.init and str(arguments.init.resolve()) != record["init"]:
         raise UserError(f"{folder}: cannot resume, the run did not start from {arguments.init}. Leave out --init.")
@@ -112,20 +110,14 @@ def resumed_request(arguments: Arguments, folder: Path) -> Request:
 
 
 def _settings(arguments: Arguments, otherwise: TranslationSettings) -> TranslationSettings:
-    base = preset_settings(arguments.preset) if arguments.preset else otherwise
-    return changed(base, read_toml(arguments.config) if arguments.config else {}, arguments.overrides)
+    base = PRESETS.load(arguments.preset) if arguments.preset else otherwise
+    return changed(base, arguments.config, arguments.overrides)
 
 
 def _fine_tuning(parent: TranslationSettings) -> TranslationSettings:
     """The parent's shape and regularisation, in gentle steps, so that little of what it knows is lost."""
     kept = {key: getattr(parent, key) for key in [*SHAPE, "dropout", "label_smoothing", "max_pieces"]}
     return TranslationSettings(**kept, learning_rate=3e-4, warmup_steps=50, batch_tokens=1024, epochs=5)
-
-
-def _differences(old: TranslationSettings, new: TranslationSettings, keys: Sequence[str]) -> str:
-    values = ((key, getattr(old, key), getattr(new, key)) for key in keys)
-    said = [f"{key} was {was} and is now {now}" for key, was, now in values if was != now]
-    return ", ".join(said).replace("None", "auto")
 
 
 def _data_change(corpus: Corpus, record: dict[str, Any]) -> str:

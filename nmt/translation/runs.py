@@ -8,9 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from nmt.errors import UserError
-from nmt.folder import CONFIG, RESULTS, WEIGHTS, read_json
-
-REQUEST = "request.json"  # what the user asked for; written first, so that a run can be resumed from any moment
+from nmt.folder import CONFIG, REQUEST, RESULTS, WEIGHTS, read_json
 
 CHECKOUT = Path(__file__).parents[2]
 BUNDLED = "bundled-en-de"  # in a checkout's checkpoints/; an installed package has it beside its code
@@ -37,7 +35,8 @@ def new_run(label: str) -> Path:
 
 def unfinished_runs(fingerprint: str | None = None) -> list[Path]:
     """Latest first; with a `fingerprint`, only those on that data."""
-    runs = [(request["started"], folder, request["fingerprint"]) for folder, request in _runs_with(REQUEST)]
+    requests = [(folder, request) for folder, request in _runs_with(REQUEST) if "corpus" in request]  # not taggers
+    runs = [(request["started"], folder, request["fingerprint"]) for folder, request in requests]
     return [
         folder
         for _, folder, data in sorted(runs, reverse=True)
@@ -68,4 +67,5 @@ def bundled_model() -> Path:
 
 def _runs_with(name: str) -> Iterator[tuple[Path, dict[str, Any]]]:
     for path in project_folder("checkpoints").glob(f"*/{name}"):
-        yield path.parent, read_json(path)
+        if (path.parent / REQUEST).exists() or b'"format"' in path.read_bytes():  # or it is another program's
+            yield path.parent, read_json(path)

@@ -1,18 +1,15 @@
 """The settings of a translation run: presets, the user's changes, and what follows from the corpus."""
 
 import dataclasses
-from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
-from nmt.config import build, read_toml, setting, suggestion
-from nmt.errors import UserError
+from nmt.config import setting
+from nmt.training.presets import Presets, filled
 from nmt.training.settings import TrainingSettings
 from nmt.translation.data.settings import DataSettings
 
-PRESETS = Path(__file__).with_name("presets")
-BUDGETS = ("minutes", "epochs", "steps")
 MAX_BEAM = 100
 
 
@@ -51,27 +48,7 @@ class SearchSettings:
     length_penalty: float = setting(1.0, "The power of the length by which a score is divided.", below=10)
 
 
-def load_settings(
-    preset: str | None = None, config: Path | None = None, overrides: Mapping[str, object] | None = None
-) -> TranslationSettings:
-    """The preset, then the TOML file, then the overrides."""
-    return changed(preset_settings(preset or "standard"), read_toml(config) if config else {}, overrides or {})
-
-
-def preset_settings(name: str) -> TranslationSettings:
-    names = sorted(path.stem for path in PRESETS.glob("*.toml"))
-    if name not in names:
-        raise UserError(f"Unknown preset {name!r}.{suggestion(name, names)} There are: {', '.join(names)}.")
-    return build(TranslationSettings, read_toml(PRESETS / f"{name}.toml"))
-
-
-def changed(settings: TranslationSettings, *changes: Mapping[str, object]) -> TranslationSettings:
-    values = dataclasses.asdict(settings)
-    for change in changes:
-        if any(change.get(budget) for budget in BUDGETS):  # a new budget replaces the old, in whatever unit
-            values |= dict.fromkeys(BUDGETS)
-        values |= change
-    return build(TranslationSettings, values)
+PRESETS = Presets(TranslationSettings, Path(__file__).with_name("presets"), "standard")
 
 
 def fitted(settings: TranslationSettings, pairs: int, tokens: int, on_cpu: bool) -> TranslationSettings:
@@ -85,22 +62,16 @@ def fitted(settings: TranslationSettings, pairs: int, tokens: int, on_cpu: bool)
         automatic = {"dropout": 0.2, "batch_tokens": 4096, "warmup_steps": 2000}
     else:
         automatic = {"dropout": 0.1, "batch_tokens": 4096 if on_cpu else 16384, "warmup_steps": 4000}
-    automatic["schedule"] = settings.decay
-    automatic["average"] = 0.0 if settings.budgeted else 0.1  # a rate that falls to zero has the same effect
+    automatic |= settings.automatic
     automatic["sampled_pieces"] = 2048 if on_cpu else 0
-    unset = {key: value for key, value in automatic.items() if getattr(settings, key) is None}
-    settings = dataclasses.replace(settings, **unset)
-    if "dropout" in unset:  # it pays only once the model sees the same pairs many times
+    given_dropout, settings = settings.dropout, filled(settings, automatic)
+    if given_dropout is None:  # it pays only once the model sees the same pairs many times
         passes = affordable_tokens(settings, tokens, on_cpu) / tokens
         useful = 0.1 if passes < 8 else 0.2 if passes < 16 else 0.3
-        settings = dataclasses.replace(settings, dropout=min(unset["dropout"], useful))
+        settings = dataclasses.replace(settings, dropout=min(automatic["dropout"], useful))
     return settings
 
 
 def affordable_tokens(settings: TranslationSettings, corpus_tokens: int, on_cpu: bool) -> float:
-    """Roughly how many target tokens the budget buys. From the settings alone, so that it is the same every time."""
     weights = 14 * settings.d_model**2 * (settings.encoder_layers + settings.decoder_layers)
-    tokens_a_second = min(1e11 / weights, 4e4) if on_cpu else min(4e12 / weights, 5e5)
-    prices = (60 * tokens_a_second, corpus_tokens, (settings.batch_tokens or 0) * settings.accumulate)
-    budgets = (getattr(settings, budget) for budget in BUDGETS)
-    return min((budget * price for budget, price in zip(budgets, prices, strict=True) if budget), default=float("inf"))
+    return settings.affordable_tokens(corpus_tokens, min(1e11 / weights, 4e4) if on_cpu else min(4e12 / weights, 5e5))

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from nmt.device import Hardware
 from nmt.layers.loss import CrossEntropy
+from nmt.text.batching import sample_rows
 from nmt.text.sequences import Sequences
 from nmt.text.subwords import PAD
 from nmt.training.task import Validation
@@ -22,7 +23,7 @@ from nmt.translation.translator import Translator
 
 LEXICON_PAIRS = 300_000
 CURVE_PAIRS = (50, 2000)  # the fewest and the most pairs behind each point of the learning curve
-TOKENS_PER_CURVE_PAIR = 20_000  # between those, so few that validating takes a twentieth of the time
+TOKENS_PER_CURVE_PAIR = 20_000  # between those, so few that validating takes under a tenth of a long run
 # On fewer pairs BLEU is too noisy to pick a checkpoint, and accuracy does. The NLL would pick far too early.
 BLEU_IS_STEADY_FROM = 1000
 
@@ -69,11 +70,6 @@ class TranslationTask(PairBatches):
             metrics["bleu"] = bleu(translator.translate(self.valid_sources, beam=1), self.valid_references)
         steady = len(self.valid_sources) >= BLEU_IS_STEADY_FROM
         return Validation(metrics.get("bleu", 0.0) if steady else valid["accuracy"], metrics)
-
-
-def sample_rows(count: int, size: int) -> np.ndarray:
-    """At most `size` of `count` rows, the same whatever the training seed."""
-    return np.sort(np.random.default_rng(0).choice(count, min(count, size), replace=False))
 
 
 def sample_pairs(sides: tuple[Sequences, Sequences], size: int) -> tuple[Sequences, Sequences]:

@@ -5,7 +5,6 @@ import gc
 import logging
 import os
 import shutil
-import signal
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -15,10 +14,10 @@ import torch
 
 from nmt.device import Hardware
 from nmt.errors import UserError
-from nmt.folder import CHECKPOINT, CONFIG, RESULTS, locked, remove_partial_files, write_json
+from nmt.folder import CONFIG, REQUEST, write_json
 from nmt.progress import show_notes
 from nmt.training import ranks
-from nmt.training.signals import on_signals
+from nmt.training.run import has_finished, held
 from nmt.training.trainer import Trainer
 from nmt.translation import runs, stored
 from nmt.translation.data.prepare import Prepared, prepare
@@ -61,25 +60,18 @@ def train(
     arguments = Arguments(paths, names, source, target, preset, _path(config), _path(init), settings)
 
     folder = _path(out) or (_latest_unfinished() if resume else None)
-    continuing = resume and folder is not None and (folder / runs.REQUEST).exists()
+    continuing = resume and folder is not None and (folder / REQUEST).exists()
     if resume and not continuing and not any(vars(arguments).values()):  # else one command starts and resumes a job
         raise UserError(f"{folder}: no run to resume here. Check the path, or leave out --resume to start one.")
     request = resumed_request(arguments, folder) if folder and continuing else new_request(arguments)
     hardware = Hardware.choose(request.settings.device, request.settings.precision)
-    with ranks.joined(hardware), ExitStack() as held:
+    with ranks.joined(hardware), ExitStack() as stack:
         if ranks.is_writer():
-            folder = folder or held.enter_context(_new_folder(request, preset))
-            held.enter_context(locked(folder) if continuing else _claimed(folder, request))
-            held.enter_context(_stoppable(folder))
-            if continuing:
-                remove_partial_files(folder)
+            folder = folder or stack.enter_context(_new_folder(request, preset))
+            stack.enter_context(held(folder, None if continuing else request.record, runs.resume_command(folder)))
         folder = Path(ranks.writers_text(str(folder)))
-        if (folder / RESULTS).exists():
-            log.info("%s has finished already.", folder)
-        else:
+        if not has_finished(folder):
             _run(request, hardware, folder, _path(prepared) or folder / "data", wrap_up)
-        if ranks.is_writer():
-            (folder / CHECKPOINT).unlink(missing_ok=True)  # three times the model's size, and now of no use
     return folder
 
 
@@ -98,10 +90,7 @@ def _run(request: Request, hardware: Hardware, folder: Path, data_folder: Path, 
     model = stored.build_model(settings, len(data.source), len(data.target))
     model.load_state_dict(parent.model.state_dict()) if parent else model.initialise()
     trainer = Trainer(model, TranslationTask(data, settings, config, hardware), settings, hardware, folder)
-    parameters = sum(parameter.numel() for parameter in model.parameters())
-    if ranks.is_writer():
-        log.info(f"Training {parameters:,} parameters on {hardware}, from step {trainer.tally.step}, in {folder}")
-    figures = {"hardware": str(hardware), "parameters": parameters} | trainer.fit()
+    figures = trainer.fit()
     del trainer, model
     gc.collect()  # the trainer is a gigabyte in reference cycles
     if ranks.is_writer():
@@ -140,41 +129,8 @@ def _new_folder(request: Request, preset: str | None) -> Iterator[Path]:
     try:
         yield folder
     finally:
-        if not (folder / runs.REQUEST).exists():  # no run came of it
+        if not (folder / REQUEST).exists():  # no run came of it
             shutil.rmtree(folder, ignore_errors=True)
-
-
-@contextmanager
-def _claimed(folder: Path, request: Request) -> Iterator[None]:
-    _require_free(folder)  # before the lock too, which would leave a file in somebody else's folder
-    with locked(folder):
-        _require_free(folder)
-        request.save(folder)
-        try:
-            yield
-        except UserError:
-            if not (folder / CONFIG).exists():  # the data was refused: leave the folder free for the next attempt
-                shutil.rmtree(folder / "data", ignore_errors=True)
-                (folder / runs.REQUEST).unlink()
-            raise
-
-
-@contextmanager
-def _stoppable(folder: Path) -> Iterator[None]:
-    """While preparing and wrapping up there is nothing to save, so a signal stops the run at once."""
-    try:
-        with on_signals(signal.default_int_handler):
-            yield
-    except KeyboardInterrupt as stop:
-        log.info("%s Go on with: %s", str(stop) or "Stopped.", runs.resume_command(folder))
-        raise
-
-
-def _require_free(folder: Path) -> None:
-    if folder.is_file() or any(not path.name.startswith(".") for path in folder.glob("*")):
-        resumable = (folder / runs.REQUEST).exists() and not (folder / RESULTS).exists()
-        remedy = "Add --resume to continue its run, or choose" if resumable else "Choose"
-        raise UserError(f"{folder}: already in use, and nothing is ever overwritten. {remedy} another --out.")
 
 
 def _path(path: PathLike | None) -> Path | None:

@@ -14,7 +14,7 @@ from benchmarks.suite import Setup, log
 from nmt.errors import UserError
 from nmt.folder import METRICS, RESULTS, read_json
 from nmt.text.lines import read_lines, write_lines
-from nmt.translation.settings import load_settings
+from nmt.translation.settings import PRESETS
 
 PEERS: tuple[Peer, ...] = (eole, marian)
 
@@ -32,7 +32,7 @@ def standard(setup: Setup) -> Iterator[Row]:
     """Real target tokens a second, with the validation NLL that the same time buys. We and the peers take turns."""
     seconds, work = STANDARD_SECONDS * setup.scale, setup.work / "standard"
     corpus = _with_little_to_translate(setup.data, work / "corpus")
-    job = Job.create(corpus, load_settings("standard", overrides=STANDARD), work)
+    job = Job.create(corpus, PRESETS.load("standard", overrides=STANDARD), work)
     tokens_an_epoch = len(job.data.train[1].ids) + len(job.data.train[1])  # each sentence's end is a token too
     ours, theirs = {}, {}
     for index, (name, peer) in enumerate(zip(LOSSES, PEERS, strict=True)):
@@ -54,7 +54,7 @@ def small(setup: Setup) -> Iterator[Row]:
     work = setup.work / "small"
     if not {*SPLITS} <= {*open_corpus(setup.data).splits}:
         raise UserError(f"{setup.data}: this part needs a validation set and a test set with references.")
-    job = Job.create(setup.data, load_settings("small"), work)
+    job = Job.create(setup.data, PRESETS.load("small"), work)
     theirs = {}
     for peer in PEERS:
         folder = work / peer.NAME.split()[0]

@@ -164,7 +164,7 @@ def test_the_packed_script_holds_the_runs_settings(cli, run, tmp_path):
 
     from nmt.config import parse_assignments
     from nmt.reporting.submit import SETTINGS_ARRAY
-    from nmt.translation.settings import load_settings
+    from nmt.translation.settings import PRESETS
 
     pretend_pdf(run)
     cli("submit", "name", "--model", run)
@@ -172,7 +172,7 @@ def test_the_packed_script_holds_the_runs_settings(cli, run, tmp_path):
     array = SETTINGS_ARRAY.search((tmp_path / "name" / "run.sh").read_text())[0]
     words = shlex.split(subprocess.check_output(["bash", "-c", array + '\necho "${SETTINGS[@]}"'], text=True))
     assert words[:4] == ["--source", "en", "--target", "de"]
-    packed = asdict(load_settings(overrides=parse_assignments(words[5::2])))
+    packed = asdict(PRESETS.load(overrides=parse_assignments(words[5::2])))
     assert packed == json.loads((run / "config.json").read_text())["settings"] | {"device": None, "precision": None}
     assert all(
         (tmp_path / "name" / path).exists() for path in ("train.py", "scripts/setup.sh", "nmt/analysis/page.html")

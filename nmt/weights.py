@@ -1,0 +1,44 @@
+"""A model's weights on disk, whole or compacted."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TypeVar
+
+import torch
+from torch import Tensor, nn
+
+from nmt.folder import CONFIG, WEIGHTS, damaged, member, read_tensors
+
+Model = TypeVar("Model", bound=nn.Module)
+
+SCALE = ":scale"  # after a matrix's name: the factors of its rows, where it is stored as int8
+
+
+def with_weights(build: Callable[[], Model], folder: Path) -> Model:
+    """The model that `build` makes, with the weights in `folder`: on the CPU, in float32, ready to use."""
+    weights, _ = read_tensors(member(folder, WEIGHTS))
+    with torch.device("meta"):  # the weights take no memory or time, whatever sizes the configuration claims
+        model = build()
+    try:
+        model.load_state_dict(_expanded(weights), assign=True)
+    except RuntimeError:
+        raise damaged(folder / WEIGHTS, f"it does not fit {CONFIG} and the vocabulary") from None
+    return model.eval()
+
+
+def compacted(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    """A quarter of the size: each matrix as int8, with a factor for each row."""
+    compact = dict(weights)
+    for name, matrix in weights.items():
+        if matrix.dim() == 2:
+            scale = compact[name + SCALE] = matrix.abs().amax(1, keepdim=True).clamp_min(1e-12) / 127
+            compact[name] = (matrix / scale).round().to(torch.int8)
+    return compact
+
+
+def _expanded(weights: dict[str, Tensor]) -> dict[str, Tensor]:
+    return {
+        name: tensor * weights[name + SCALE].float() if name + SCALE in weights else tensor.float()
+        for name, tensor in weights.items()
+        if not name.endswith(SCALE)
+    }
