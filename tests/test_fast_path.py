@@ -96,12 +96,13 @@ def test_the_default_is_fast_and_translates_alike_on_any_number_of_workers(toy_m
     results = []
     for workers, batch_size in [(1, None), (3, 7)]:
         threads(workers)
-        engine = Engine.load(toy_model)
-        assert isinstance(engine.route.new_decoder(), Int8Decoder) and engine.route.workers == workers
-        results.append(engine.search(engine.source.encode(SOURCES), beam, batch_size, n_best=beam))
+        translator = Translator.load(toy_model)
+        route = translator.engine.route
+        assert isinstance(route.new_decoder(), Int8Decoder) and route.workers == workers
+        results.append(translator.n_best(["", *SOURCES * 4], beam, beam, batch_size))
     assert results[0] == results[1]
-    exact = Engine.load(toy_model, exact=True).search(engine.source.encode(SOURCES), beam)
-    assert sum(ours[0].ids == theirs[0].ids for ours, theirs in zip(results[0], exact, strict=True)) >= 58
+    exact = Translator.load(toy_model, exact=True).translate(SOURCES, beam)
+    assert sum(ours[0].text == theirs for ours, theirs in zip(results[0][1:], exact, strict=False)) >= 58
 
 
 @on_the_cpu

@@ -2,69 +2,15 @@
 a result shows what went through the model and what was copied."""
 
 import re
-from functools import cache
 from itertools import product
-from types import SimpleNamespace
 
 import pytest
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
+from scripted import RAW, ScriptedEngine, subwords
 
-from nmt.text.subwords import Subwords
-from nmt.translation.guards.training import SYMBOLS, clean_source, observe, teach
+from nmt.translation.guards.training import SYMBOLS, clean_source, observe
 from nmt.translation.translator import Translator
-
-RAW = [
-    (f"{who} {does} {what}.", f"{wer} {tut} {was}.")
-    for (who, wer), (does, tut), (what, was) in product(
-        [("A man", "Ein Mann"), ("The dog", "Der Hund"), ("Now I", "Nun ich"), ("A girl's cat", "Ihre Katze")],
-        [("sees", "sieht"), ("quickly finds", "findet"), ("wants", "will")],
-        [
-            ("2 boxes", "zwei Kisten"),
-            ("3 jugs, or 1", "3 Kisten, oder 1"),
-            ("Paris by TV", "Paris im TV"),
-            ('a "lazy" ball (red); well-made', "einen „faulen“ Ball (rot); gut"),
-            ("a very big house on the hill, and more of them near the sea", "ein sehr großes Haus auf dem Berg"),
-            ("it", "es"),
-        ],
-    )
-]
-
-
-def moses(line):
-    line = re.sub(r'([.,;()"„“])', r" \1 ", line).replace("'", " &apos;").replace('"', "&quot;")
-    return " ".join(line.split())
-
-
-CORPORA = {
-    "raw": RAW,
-    "moses": [(moses(source), moses(target)) for source, target in RAW],
-    "lower": [(source.lower(), target.lower()) for source, target in RAW],
-    "separators": RAW + [("It is 1,250.5 now.", "Es ist 1.250,5.")] * 3,
-    "chinese": [("狗看见了一只猫，猫也看见了狗。", "The dog saw a cat and the cat saw the dog.")] * 3,
-}
-
-
-@cache
-def subwords(corpus):
-    return Subwords.learn([line for pair in CORPORA[corpus] for line in pair], 1000, SYMBOLS)
-
-
-class ScriptedEngine:
-    def __init__(self, reply, corpus, max_pieces):
-        self.reply, self.read = reply, []
-        self.source = self.target = subwords(corpus)
-        self.settings = SimpleNamespace(max_pieces=max_pieces)
-        self.config = {"source": "en", "decoding": {"beam": 1}, "data": {"conventions": observe(CORPORA[corpus])}}
-
-    def search(self, sources, beam, batch_size=None, n_best=1):
-        texts = self.source.decode(sources)
-        self.read += texts
-        replies = [[reply] if isinstance(reply, str) else reply for reply in map(self.reply, texts)]
-        return [
-            [SimpleNamespace(ids=ids, score=-1.0 - rank) for rank, ids in enumerate(self.target.encode(reply[:n_best]))]
-            for reply in replies
-        ]
 
 
 @pytest.fixture
@@ -98,7 +44,7 @@ def test_a_line_of_spaces_is_blank(translate):
 @pytest.mark.parametrize("reply", ["", ".", "A <unk> B", "A ⁇ B", "A \ufffd", "A ⚁"])
 def test_the_source_is_better_than_nothing_or_debris(translate, reply):
     assert translate("A man sees it.", reply=lambda _: reply) == "A man sees it."
-    assert translate("A man sees it.", reply=lambda _: [reply, "Er sieht es."]) == "Er sieht es."
+    assert translate("A man sees it.", "--beam", "2", reply=lambda _: [reply, "Er sieht es."]) == "Er sieht es."
 
 
 @pytest.mark.parametrize("stray", "\r\f\v\x1c\x85\u2028\u2029")
@@ -213,7 +159,13 @@ def test_symbols_stay_as_close_to_their_words_as_they_were(translate):
     ],
 )
 def test_a_number_or_address_never_changes(translate, line, replies, expected):
-    assert translate(line, reply=lambda _: replies) == expected
+    assert translate(line, "--beam", "4", reply=lambda _: replies) == expected
+
+
+def test_greedy_search_gets_a_wider_beam_for_an_invented_number_and_a_cut_for_a_lost_one(translate):
+    assert translate("I see twelve.", reply=lambda _: ["Ich sehe 2.", "Ich sehe zwölf."]) == "Ich sehe zwölf."
+    assert translate("I see 25 boxes.", reply=forgetful) == "I SEE 25 BOXES."
+    assert translate.read == ["I see ⚀ boxes.", "I see", "boxes."]
 
 
 def test_separators_follow_the_corpus_where_they_would_be_misread(translate):
@@ -314,40 +266,11 @@ def test_line_i_translates_line_i(translate, reply, lines, corpus):
     assert output.splitlines()[-1] == translate("A dog.\n" + lines[-1], reply=reply, corpus=corpus).split("\n")[1]
 
 
-def test_observing_tells_corpora_apart():
-    flags = ("cased", "tokenised", "escaped", "swaps_separators")
-    found = {name: {flag for flag in flags if observe(pairs)[flag]} for name, pairs in CORPORA.items()}
-    assert found == {
-        "raw": {"cased"},
-        "moses": {"cased", "tokenised", "escaped"},
-        "lower": set(),
-        "separators": {"cased", "swaps_separators"},
-        "chinese": set(),
-    }
-    assert observe(RAW)["digit_words"] == {"2": "zwei"}
-
-
-@pytest.mark.parametrize("pair", [RAW[2], RAW[5], CORPORA["moses"][3], CORPORA["chinese"][0]])
-def test_teaching_puts_each_placeholder_once_on_both_sides(pair):
-    lessons = [lesson for number in range(1600) if (lesson := teach(*pair, number))]
-    assert len(lessons) == 100
-    assert lessons[0] == teach(*pair, 0)
-    for source, target in lessons:
-        placeholders = [character for character in source if character in SYMBOLS]
-        assert placeholders == list(SYMBOLS[: len(placeholders)]) != []
-        assert sorted(character for character in target if character in SYMBOLS) == placeholders
-
-
-def test_teaching_replaces_a_shared_number_first():
-    lessons = {teach("Paris has 1,500.", "1.500 hat Paris.", number) for number in range(0, 100, 4)}
-    assert {("Paris has ⚀.", "⚀ hat Paris."), ("⚀ has ⚁.", "⚁ hat ⚀.")} <= lessons
-
-
 def test_a_hopeless_model_is_given_up_on_soon(translate):
     assert translate("A man sees a very big house on the hill.", reply=lambda _: "...") == (
         "A man sees a very big house on the hill."
     )
-    assert len(translate.read) == 4  # the whole twice, and each half once
+    assert len(translate.read) == 3  # the whole, and each half once
 
 
 def test_without_retries_the_first_result_stands():

@@ -8,7 +8,7 @@ import math
 from itertools import product
 from typing import NamedTuple
 
-from nmt.kernels.language import FLOATS, LANES, Lanes, Matrix, Value, Variable, loop, parts, repeat, where
+from nmt.kernels.language import FLOATS, LANES, Lanes, Matrix, Value, Variable, loop, parts, repeat, when, where
 from nmt.kernels.vectors import exp, first_lanes, fma, folded, maximum, sums
 
 GROUP = 4  # a vector of scores has this many heads for each of this many keys, so short sentences waste few lanes
@@ -51,8 +51,11 @@ def attention(
         for start, total in context.items():
             out[row, Lanes(start)] = total * inverses[start // heads.width % GROUP]
 
+    count, followed = Variable(0), Variable(-1)
     for row in loop(rows):
-        count = _follow(last[row], previous, seen)
+        with when(last[row].differs_from(followed)):  # a sentence's pieces, or its beams, see the same
+            count.set(_follow(last[row], previous, seen))
+            followed.set(last[row])
         for first in range(0, heads.number, GROUP):
             group = range(first, min(first + GROUP, heads.number))
             highs = Variable(-math.inf, FLOATS)

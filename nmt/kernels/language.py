@@ -57,6 +57,7 @@ class Value:
     __truediv__ = __floordiv__ = _arithmetic("fdiv", "sdiv")
     __and__, __lshift__, __rshift__ = _arithmetic("", "and_"), _arithmetic("", "shl"), _arithmetic("", "lshr")
     __lt__, __le__, __gt__, __ge__ = _comparison("<"), _comparison("<="), _comparison(">"), _comparison(">=")
+    differs_from = _comparison("!=")
 
     def __rtruediv__(self, other: float) -> "Value":
         return Value(alike(other, self)[0]) / self

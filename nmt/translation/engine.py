@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 
 from nmt.decoding.loops import has_loop
-from nmt.decoding.search import Decoder, Hypothesis, search
+from nmt.decoding.search import Hypothesis, search
 from nmt.device import Hardware
 from nmt.layers.attention import Record
 from nmt.text.batching import batches_by_tokens
@@ -52,15 +52,13 @@ class Engine:
         """For each source its best hypotheses, best first."""
         sequences = Sequences.from_lists(sources)
         found: list[list[Hypothesis]] = [[] for _ in sources]
-
-        def search_batch(decoder: Decoder, rows: np.ndarray) -> None:
-            source, limits = sequences.padded(rows, EOS), max_lengths(sequences.lengths[rows])
-            may_loop = [has_loop(sources[row]) for row in rows.tolist()]
-            results = search(decoder, source, limits, beam, self.config["decoding"]["length_penalty"], may_loop)
-            for row, ranked in zip(rows.tolist(), results, strict=True):
-                found[row] = ranked[:n_best]
-
-        self.route.run(search_batch, self.route.batches(sequences.lengths + 1, beam, batch_size))
+        with self.route.decoder() as decoder:
+            for rows in self.route.batches(sequences.lengths + 1, beam, batch_size):
+                source, limits = sequences.padded(rows, EOS), max_lengths(sequences.lengths[rows])
+                may_loop = [has_loop(sources[row]) for row in rows.tolist()]
+                results = search(decoder, source, limits, beam, self.config["decoding"]["length_penalty"], may_loop)
+                for row, ranked in zip(rows.tolist(), results, strict=True):
+                    found[row] = ranked[:n_best]
         return found
 
     def evaluate(self, sources: Ids, targets: Ids) -> dict[str, float]:

@@ -1,11 +1,11 @@
 """The ways in which a search can run a model, and the choice among them."""
 
 import copy
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
-from queue import LifoQueue
 
 import numpy as np
 import torch
@@ -24,46 +24,39 @@ from nmt.translation.transformer import Transformer
 BATCH_LIMITS = {"cpu": (4096, 512), "mps": (8192, 1024), "cuda": (65536, 2048)}
 INT8_TOKENS, INT8_ROWS = 2048, 256  # more would push the keys and values out of the processor's cache ...
 INT8_NUMBERS = 1 << 19  # ... unless the model is narrow: this is tokens times d_model
-FEWEST_TOKENS = 512  # batches are cut smaller to give every worker one, but not below this
 
 
 class Route:
-    """How to make a decoder, how many may work at once, and the most that one of their batches holds."""
+    """How to make a decoder, the most that one of its batches holds, and how many processes may use it at once."""
 
     def __init__(self, new_decoder: Callable[[], Decoder], tokens: int, rows: int, workers: int = 1) -> None:
         self.new_decoder, self.tokens, self.rows, self.workers = new_decoder, tokens, rows, workers
-        self._idle: LifoQueue[Decoder | None] = LifoQueue()
-        for _ in range(workers):
-            self._idle.put(None)  # made when it is first needed: one sentence needs only one
+        self._idle = [new_decoder()]  # now, so that workers inherit its compiled kernels
+        # Where torch does the work, a program's threads take turns. A fork must find no lock held.
+        self._turn = nullcontext() if workers > 1 else threading.Lock()
 
     def batches(self, widths: np.ndarray, beam: int, batch_size: int | None) -> list[np.ndarray]:
         """The sentences, longest first, in batches of similar length."""
-        share = -(-int(widths.sum()) * beam // self.workers)
-        tokens = min(self.tokens, max(share, FEWEST_TOKENS)) if self.workers > 1 else self.tokens
         most = min(batch_size or self.rows, max(self.rows // beam, 1))
         order, batches = np.argsort(-widths, kind="stable"), []
         while len(order):
-            size = min(rows_that_fit(int(widths[order[0]]) * beam, tokens), most)
+            size = min(rows_that_fit(int(widths[order[0]]) * beam, self.tokens), most)
             batches.append(order[:size])
             order = order[size:]
         return batches
 
-    def run(self, job: Callable[[Decoder, np.ndarray], None], batches: list[np.ndarray]) -> None:
-        """A decoder serves one job at a time, also where several threads share the route."""
-
-        def with_a_decoder(batch: np.ndarray) -> None:
-            decoder = self._idle.get()
+    @contextmanager
+    def decoder(self) -> Iterator[Decoder]:
+        """A decoder serves one search at a time, also where several threads share the route."""
+        with self._turn:
             try:
-                decoder = decoder or self.new_decoder()
-                job(decoder, batch)
+                decoder = self._idle.pop()
+            except IndexError:
+                decoder = self.new_decoder()
+            try:
+                yield decoder
             finally:
-                self._idle.put(decoder)
-
-        if min(self.workers, len(batches)) <= 1:
-            list(map(with_a_decoder, batches))
-        else:
-            with ThreadPoolExecutor(self.workers) as pool:
-                list(pool.map(with_a_decoder, batches))
+                self._idle.append(decoder)
 
 
 def exact_route(model: Model) -> Route:

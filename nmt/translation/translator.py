@@ -3,10 +3,10 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from statistics import fmean
-from typing import TYPE_CHECKING, NamedTuple, Self
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from nmt.errors import UserError
 from nmt.text.lines import check_aligned, one_line
@@ -15,12 +15,14 @@ from nmt.translation.guards.planning import Passage, Plan, Planner
 from nmt.translation.guards.spans import WORD_CHARACTER
 from nmt.translation.guards.splitting import sentences
 from nmt.translation.guards.training import Conventions, clean_source
+from nmt.workers import Workers
 
 if TYPE_CHECKING:
     from nmt.decoding.search import Hypothesis
     from nmt.translation.engine import Engine
 
 LINES_AT_ONCE = 10_000  # enough to fill batches of equal length, few enough to keep memory flat
+CHARACTERS_A_WORKER = 1500  # times the beam; for fewer, handing them over costs more than it saves
 RETRY_BEAM = 4
 MAX_SCORED_PIECES = 1024  # a pair is scored whole, and attention is quadratic
 
@@ -64,7 +66,7 @@ class Translator:
     def __init__(self, engine: "Engine", retry: bool = True) -> None:
         """Without `retry` the first result stands, right or wrong: quick, for a model that is still learning."""
         self.engine = engine
-        self._retry = retry
+        self._retry, self._workers = retry, Workers()
         self._conventions = Conventions(**engine.config["data"]["conventions"])
         self._planner = Planner(self._conventions, engine.source, engine.target, engine.settings.max_pieces)
 
@@ -78,7 +80,7 @@ class Translator:
 
     def translate(self, lines: Iterable[str], beam: int | None = None, batch_size: int | None = None) -> list[str]:
         """One line for each line. The default beam is the one that scored best on the model's validation set."""
-        return [choices[0].text for choices in self._lines(lines, beam, batch_size, 1)]
+        return list(self._lines(lines, beam, batch_size, 1, texts_only=True))
 
     def trace(self, lines: Iterable[str], beam: int | None = None, batch_size: int | None = None) -> list[Translation]:
         """The same translations, each with the pieces that the model really read and wrote."""
@@ -105,23 +107,34 @@ class Translator:
             scores += self.engine.log_probabilities(source_ids, target_ids)
         return scores
 
-    def _lines(self, lines: Iterable[str], beam: int | None, batch_size: int | None, n: int) -> Iterator[Choices]:
+    def _lines(
+        self, lines: Iterable[str], beam: int | None, batch_size: int | None, n: int, texts_only: bool = False
+    ) -> Iterator[Any]:
         if isinstance(lines, str):
             raise TypeError("Give a list of lines, not one string.")
         if any(number is not None and number < 1 for number in (beam, batch_size, n)):
             raise UserError("The beam, the batch size and the number of translations must be 1 or more.")
-        search = _Search(max(beam or self.engine.config["decoding"]["beam"], n), batch_size, n)
-        language, remaining = self.engine.config["source"], iter(lines)
+        search, remaining = _Search(max(beam or self.engine.config["decoding"]["beam"], n), batch_size, n), iter(lines)
         while block := list(islice(remaining, LINES_AT_ONCE)):
-            cleaned = [clean_source(line) for line in block]
-            split = [sentences(text, language) if has_letters(text) else [] for text in cleaned]
-            texts = [sentence for line in split for sentence in line]
-            done = iter(self._follow(texts, [self._planner.plan(text) for text in texts], search))
-            for line, text, parts in zip(block, cleaned, split, strict=True):
-                if parts:
-                    yield _join([next(done) for _ in parts], " ")
-                else:
-                    yield [Translation(one_line(line) if text else "", [])]
+            worth = sum(map(len, block)) * search.beam // CHARACTERS_A_WORKER
+            workers = max(1, min(self.engine.route.workers, len(block), worth))
+            order = sorted(range(len(block)), key=lambda row: len(block[row]))
+            shares = [order[worker::workers] for worker in range(workers)]  # dealt by length, so equally hard
+            jobs = [([block[row] for row in share], search, texts_only) for share in shares]
+            done = dict(zip(chain(*shares), chain(*self._workers.run(self._share, jobs)), strict=True))
+            yield from (done[row] for row in range(len(block)))
+
+    def _share(self, lines: list[str], search: _Search, texts_only: bool) -> list[Choices] | list[str]:
+        """One worker's lines. Texts alone are much quicker to send back."""
+        cleaned = [clean_source(line) for line in lines]
+        split = [sentences(text, self.engine.config["source"]) if has_letters(text) else [] for text in cleaned]
+        texts = [sentence for line in split for sentence in line]
+        done = iter(self._follow(texts, [self._planner.plan(text) for text in texts], search))
+        results = [
+            _join([next(done) for _ in parts], " ") if parts else [Translation(one_line(line) if text else "", [])]
+            for line, text, parts in zip(lines, cleaned, split, strict=True)
+        ]
+        return [choices[0].text for choices in results] if texts_only else results
 
     def _follow(self, texts: list[str], plans: list[Plan], search: _Search) -> list[Choices]:
         """Translate the passages of all plans together, and put each text's parts back in order."""
@@ -136,12 +149,16 @@ class Translator:
         return results
 
     def _passages(self, passages: list[Passage], search: _Search) -> list[Choices]:
-        """Most passages come out right at once. The rest are searched again, and failing that are cut smaller."""
+        """Most passages come out right at once. Some of the rest are searched again, and the wrong ones are cut."""
         attempts = self._attempt(passages, search)
         wider = search if search.after_cut else search._replace(beam=max(search.beam, RETRY_BEAM))
         flawed = [row for row, attempt in enumerate(attempts) if attempt.verdict != Verdict.SOUND]
-        stricter = {row: self._planner.stricter(passages[row]) for row in flawed}
-        retries = {row: passage for row, passage in stricter.items() if (passage, wider) != (passages[row], search)}
+        retries = {}
+        for row in flawed:
+            stricter = self._planner.stricter(passages[row])
+            # A wider beam can avoid an invented number. For a lost placeholder, cutting is quicker and scores no worse.
+            if stricter != passages[row] or (attempts[row].verdict == Verdict.DOUBTFUL and wider != search):
+                retries[row] = stricter
         for row, attempt in zip(retries, self._attempt(list(retries.values()), wider), strict=True):
             if attempt.verdict < attempts[row].verdict:
                 attempts[row] = attempt

@@ -15,7 +15,8 @@ WORD_CHARACTER = _W = "[0-9A-Z_a-zÀ-ÖØ-öø-\u0dff\u1e00-\u1fff]"
 _PATH = r"""(?:\([^\s()]*\)|[^\s<>"()。，、])+(?<![.,;:!?'])"""
 # `blob` takes every long run, so the patterns after it only ever backtrack over a few characters.
 _SPANS = rf"""
-    (?P<url>(?:[A-Za-z]{{2,10}}://|[Ww]{{3}}\.){_PATH})
+    (?P<plain>(?<![^ ])(?:LETTER{{1,{LONGEST_WORD - 2}}}+[ ])++)    # most of any text, passed over in one step
+  | (?P<url>(?:[A-Za-z]{{2,10}}://|[Ww]{{3}}\.){_PATH})
   | (?P<blob>[{_SPACED}]{{{LONGEST_WORD},}})
   | (?P<entity>&\#?\w{{2,6}};)
   | (?<!{_W})(?:
@@ -61,7 +62,11 @@ class Spans:
         self._is_known = is_known
         plain = re.escape("".join(sorted(c for c in self._alphabet if not c.isdigit() and c not in "@/")))
         self._may_have_span = re.compile(rf"[^{plain}]|\.\w").search
-        self._pattern = _SPANS.replace("UNSEEN", f"[^{re.escape(''.join(sorted(self._alphabet)))}]")
+        letters = re.escape("".join(sorted(c for c in self._alphabet if c.isalpha() or c == ",")))
+        unseen = re.escape("".join(sorted(self._alphabet)))
+        self._pattern = _SPANS.replace("LETTER", f"[{letters}]" if letters else "(?!)").replace(
+            "UNSEEN", f"[^{unseen}]"
+        )
 
     def find(self, text: str, lone_digits: bool) -> list[Span]:
         """In order, neighbours merged. Grammar depends on a lone digit (1 dog, 2 dogs), so they count on request."""
@@ -70,7 +75,7 @@ class Spans:
         spans: list[Span] = []
         for match in re.finditer(self._pattern, text, re.VERBOSE):
             kind, (start, end) = str(match.lastgroup), match.span()
-            if kind == "entity" or (kind == "word" and self._is_known(match[0])):
+            if kind in ("plain", "entity") or (kind == "word" and self._is_known(match[0])):
                 continue
             if kind == "number" and not lone_digits and match[0] in self._alphabet:
                 continue

@@ -1,0 +1,62 @@
+"""Tiny corpora in several styles, and an engine that answers as a test tells it to."""
+
+import re
+from functools import cache
+from itertools import product
+from types import SimpleNamespace
+
+from nmt.text.subwords import Subwords
+from nmt.translation.guards.training import SYMBOLS, observe
+
+RAW = [
+    (f"{who} {does} {what}.", f"{wer} {tut} {was}.")
+    for (who, wer), (does, tut), (what, was) in product(
+        [("A man", "Ein Mann"), ("The dog", "Der Hund"), ("Now I", "Nun ich"), ("A girl's cat", "Ihre Katze")],
+        [("sees", "sieht"), ("quickly finds", "findet"), ("wants", "will")],
+        [
+            ("2 boxes", "zwei Kisten"),
+            ("3 jugs, or 1", "3 Kisten, oder 1"),
+            ("Paris by TV", "Paris im TV"),
+            ('a "lazy" ball (red); well-made', "einen „faulen“ Ball (rot); gut"),
+            ("a very big house on the hill, and more of them near the sea", "ein sehr großes Haus auf dem Berg"),
+            ("it", "es"),
+        ],
+    )
+]
+
+
+def moses(line):
+    line = re.sub(r'([.,;()"„“])', r" \1 ", line).replace("'", " &apos;").replace('"', "&quot;")
+    return " ".join(line.split())
+
+
+CORPORA = {
+    "raw": RAW,
+    "moses": [(moses(source), moses(target)) for source, target in RAW],
+    "lower": [(source.lower(), target.lower()) for source, target in RAW],
+    "separators": RAW + [("It is 1,250.5 now.", "Es ist 1.250,5.")] * 3,
+    "chinese": [("狗看见了一只猫，猫也看见了狗。", "The dog saw a cat and the cat saw the dog.")] * 3,
+}
+
+
+@cache
+def subwords(corpus):
+    return Subwords.learn([line for pair in CORPORA[corpus] for line in pair], 1000, SYMBOLS)
+
+
+class ScriptedEngine:
+    def __init__(self, reply, corpus, max_pieces):
+        self.reply, self.read = reply, []
+        self.source = self.target = subwords(corpus)
+        self.route = SimpleNamespace(workers=1)
+        self.settings = SimpleNamespace(max_pieces=max_pieces)
+        self.config = {"source": "en", "decoding": {"beam": 1}, "data": {"conventions": observe(CORPORA[corpus])}}
+
+    def search(self, sources, beam, batch_size=None, n_best=1):
+        texts = self.source.decode(sources)
+        self.read += texts
+        replies = [[reply] if isinstance(reply, str) else reply for reply in map(self.reply, texts)]
+        return [
+            [SimpleNamespace(ids=ids, score=-1.0 - rank) for rank, ids in enumerate(self.target.encode(reply[:n_best]))]
+            for reply in replies
+        ]

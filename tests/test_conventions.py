@@ -1,0 +1,35 @@
+"""What training observes and teaches for the guards."""
+
+import pytest
+from scripted import CORPORA, RAW
+
+from nmt.translation.guards.training import SYMBOLS, observe, teach
+
+
+def test_observing_tells_corpora_apart():
+    flags = ("cased", "tokenised", "escaped", "swaps_separators")
+    found = {name: {flag for flag in flags if observe(pairs)[flag]} for name, pairs in CORPORA.items()}
+    assert found == {
+        "raw": {"cased"},
+        "moses": {"cased", "tokenised", "escaped"},
+        "lower": set(),
+        "separators": {"cased", "swaps_separators"},
+        "chinese": set(),
+    }
+    assert observe(RAW)["digit_words"] == {"2": "zwei"}
+
+
+@pytest.mark.parametrize("pair", [RAW[2], RAW[5], CORPORA["moses"][3], CORPORA["chinese"][0]])
+def test_teaching_puts_each_placeholder_once_on_both_sides(pair):
+    lessons = [lesson for number in range(1600) if (lesson := teach(*pair, number))]
+    assert len(lessons) == 100
+    assert lessons[0] == teach(*pair, 0)
+    for source, target in lessons:
+        placeholders = [character for character in source if character in SYMBOLS]
+        assert placeholders == list(SYMBOLS[: len(placeholders)]) != []
+        assert sorted(character for character in target if character in SYMBOLS) == placeholders
+
+
+def test_teaching_replaces_a_shared_number_first():
+    lessons = {teach("Paris has 1,500.", "1.500 hat Paris.", number) for number in range(0, 100, 4)}
+    assert {("Paris has ⚀.", "⚀ hat Paris."), ("⚀ has ⚁.", "⚁ hat ⚀.")} <= lessons
