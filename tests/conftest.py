@@ -1,7 +1,9 @@
 import io
 import logging
+import signal
 import socket
 import sys
+from contextlib import contextmanager
 from typing import NamedTuple
 
 import pytest
@@ -9,6 +11,7 @@ import toy
 
 import nmt
 from nmt.cli import main
+from nmt.training.schedule import Schedule
 
 
 class Result(NamedTuple):
@@ -45,6 +48,24 @@ def toy_data(tmp_path_factory):
 @pytest.fixture(scope="session")
 def toy_model(toy_data, tmp_path_factory):
     return nmt.train(toy_data, out=tmp_path_factory.mktemp("model"), steps=400, validate_every=100, **toy.TINY)
+
+
+@pytest.fixture
+def stop_at_step(monkeypatch):
+    """Inside its block, Ctrl-C is pressed during that step."""
+
+    @contextmanager
+    def stopping(last):
+        def rate(schedule, step, seconds, real=Schedule.rate):
+            if step + 1 == last:
+                signal.raise_signal(signal.SIGINT)
+            return real(schedule, step, seconds)
+
+        with monkeypatch.context() as patch:
+            patch.setattr(Schedule, "rate", rate)
+            yield
+
+    return stopping
 
 
 @pytest.fixture(scope="session")

@@ -1,16 +1,14 @@
 """Attention maps drawn as a grid of layers by heads."""
 
-import warnings
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any
 
-import matplotlib
 import seaborn
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
 from nmt.analysis.attention import KINDS, AttentionMap, label
+from nmt.analysis.style import plain_text
 
 CELL = 0.16  # inches a piece: room for an 8-point label
 LONGEST_SIDE = 40  # inches; past it the cells and their labels shrink
@@ -19,13 +17,10 @@ AXIS_TITLES = {
     "decoder": ("Target piece that looks", "Target piece looked at"),
     "cross": ("Target piece being written", "Source piece looked at"),
 }
-# Dollar signs are text, and a PDF holds real fonts.
-STYLE: Any = {"text.parse_math": False, "text.usetex": False, "pdf.fonttype": 42, "font.size": 9}
 
 
 def plot_grid(attention: AttentionMap, kind: str, paths: Iterable[Path], title: bool = True) -> None:
-    with matplotlib.rc_context(STYLE), warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing from font")  # drawn as a box; the HTML page shows it
+    with plain_text():
         figure = _grid(attention, kind)
         if title:
             figure.suptitle(KINDS[kind], fontsize=12)

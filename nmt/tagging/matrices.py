@@ -1,0 +1,67 @@
+"""From a tagged file to matrices of numbers. These steps are public; docs/tagging.md shows them in use."""
+
+import os
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+import numpy as np
+
+from nmt.errors import UserError
+from nmt.tagging.files import Column, TaggedFile
+from nmt.text.sequences import Sequences
+
+Index = dict[str, int]  # numbers its keys 0, 1, 2 ... without gaps
+Tagged = list[tuple[str, str]]  # a sentence, as each term with its tag
+
+
+def read_tagged(
+    path: str | os.PathLike[str],
+    term_index: Index | None = None,
+    tag_index: Index | None = None,
+    *,
+    column: Column = "upos",
+    encoding: str = "utf-8",
+) -> list[Tagged]:
+    """The sentences of a file in any tagged format. Each new term or tag gets the next free number in its index."""
+    sentences = [sentence for sentence in TaggedFile(Path(path), column, encoding) if sentence.words]
+    if not sentences:
+        raise UserError(f"{path}: there is no tagged word in it. Give CoNLL-U, two columns, or lines of word/TAG.")
+    if term_index is not None:
+        extend(term_index, (sentence.words for sentence in sentences))
+    if tag_index is not None:
+        extend(tag_index, (sentence.tags for sentence in sentences))
+    return [list(zip(sentence.words, sentence.tags, strict=True)) for sentence in sentences]
+
+
+def extend(index: Index, sentences: Iterable[Iterable[str]]) -> Sequences:
+    """Number what `index` lacks, and give the sentences as numbers."""
+    return Sequences.from_lists([[index.setdefault(key, len(index)) for key in keys] for keys in sentences])
+
+
+def build_matrices(
+    sentences: Sequence[Tagged], term_index: Index, tag_index: Index, max_length: int | None = None
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Terms [N, T], tags [N, T] and lengths [N], as int64 and padded with 0. T is `max_length`, or the longest's."""
+    lengths = np.array([len(sentence[:max_length]) for sentence in sentences], np.int64)
+    inside = length_mask(lengths, max_length).astype(bool)
+    terms, tags = np.zeros((2, *inside.shape), np.int64)
+    for side, (matrix, index) in enumerate([(terms, term_index), (tags, tag_index)]):
+        try:
+            matrix[inside] = [index[pair[side]] for sentence in sentences for pair in sentence[:max_length]]
+        except KeyError as error:
+            raise UserError(f"{error} is not in its index. Give both indexes to read_tagged first.") from None
+    return terms, tags, lengths
+
+
+def length_mask(lengths: Sequence[int] | np.ndarray, width: int | None = None) -> np.ndarray:
+    """[N, width] int64: 1 on each row's first `lengths` places, then 0. By default as wide as the longest."""
+    lengths = np.asarray(lengths, np.int64)
+    return (np.arange(lengths.max(initial=0) if width is None else width) < lengths[:, None]).astype(np.int64)
+
+
+def terms_of(sentences: Iterable[Tagged]) -> list[list[str]]:
+    return [[term for term, _ in sentence] for sentence in sentences]
+
+
+def tags_of(sentences: Iterable[Tagged]) -> list[list[str]]:
+    return [[tag for _, tag in sentence] for sentence in sentences]

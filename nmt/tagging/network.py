@@ -1,0 +1,105 @@
+"""The tagger's network: a vector for each word, recurrent layers over the sentence, and a score for each tag."""
+
+import torch
+from torch import Tensor, nn
+
+from nmt.layers.dropout import Dropout
+from nmt.layers.recurrent import Recurrent
+from nmt.tagging.encoded import Inputs
+from nmt.tagging.settings import TaggerSettings
+from nmt.tagging.vocabulary import UNKNOWN, Vocabulary
+
+CHARACTER_EMBEDDING = 32
+PRETRAINED_PROJECTION = 256
+TABLE_DEVIATION = 0.1  # with torch's 1, the vectors of rare words would stay mostly noise
+
+
+class CharacterLSTM(nn.Module):
+    """The last state of either direction."""
+
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.reader = Recurrent("lstm", CHARACTER_EMBEDDING, hidden, bidirectional=True)
+
+    def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
+        onward, backward = self.reader(x, lengths).chunk(2, dim=-1)  # [terms, characters, hidden]
+        return torch.cat([onward[torch.arange(len(x)), lengths - 1], backward[:, 0]], dim=-1)
+
+
+class CharacterCNN(nn.Module):
+    """The strongest response of each filter, five characters wide, anywhere in the word."""
+
+    def __init__(self, hidden: int) -> None:
+        super().__init__()
+        self.filters = nn.Linear(5 * CHARACTER_EMBEDDING, 2 * hidden)
+
+    def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
+        inside = (torch.arange(x.size(1), device=x.device) < lengths[:, None])[..., None]  # [terms, characters, 1]
+        windows = nn.functional.pad(x * inside, (0, 0, 2, 2)).unfold(1, 5, 1).flatten(2)
+        return (self.filters(windows).relu() * inside).amax(1)
+
+
+class WordVectors(nn.Module):
+    """Side by side, whichever the settings ask for: the word's own, its spelling's and its pretrained vector."""
+
+    def __init__(self, settings: TaggerSettings, vocabulary: Vocabulary, pretrained_width: int) -> None:
+        super().__init__()
+        self.settings, self.width = settings, settings.embedding
+        self.words = nn.Embedding(len(vocabulary.words) + 1, settings.embedding)
+        nn.init.normal_(self.words.weight, std=TABLE_DEVIATION)
+        if settings.ngrams:
+            self.ngrams = nn.EmbeddingBag(len(vocabulary.ngrams) + 1, settings.embedding, mode="sum")
+            nn.init.normal_(self.ngrams.weight, std=TABLE_DEVIATION)
+            self.width += settings.embedding
+        if settings.characters != "none":
+            self.characters = nn.Embedding(len(vocabulary.characters) + 1, CHARACTER_EMBEDDING)
+            self.speller = (CharacterLSTM if settings.characters == "lstm" else CharacterCNN)(settings.character_hidden)
+            self.width += 2 * settings.character_hidden
+        if pretrained_width:
+            self.pretrained = nn.Sequential(
+                Dropout(settings.dropout), nn.Linear(pretrained_width, PRETRAINED_PROJECTION)
+            )
+            self.width += PRETRAINED_PROJECTION
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        """[batch, length, width]"""
+        settings, words = self.settings, inputs.words[inputs.terms]
+        if self.training and settings.word_dropout:
+            words = words.masked_fill(torch.rand(words.shape, device=words.device) < settings.word_dropout, UNKNOWN)
+        parts = [self.words(words)]
+        if settings.ngrams:
+            kept = nn.functional.dropout(torch.ones_like(inputs.ngrams).float(), settings.ngram_dropout, self.training)
+            summed = self.ngrams(inputs.ngrams, inputs.ngram_starts, kept)  # [distinct, embedding]
+            parts.append(nn.functional.embedding(inputs.terms, summed))
+        if settings.characters != "none":
+            spelt = self.speller(self.characters(inputs.characters), inputs.character_counts)
+            parts.append(nn.functional.embedding(inputs.terms, spelt))
+        if inputs.pretrained.size(-1):
+            parts.append(self.pretrained(inputs.pretrained.float()))
+        return torch.cat(parts, dim=-1)
+
+
+class Network(nn.Module):
+    def __init__(self, settings: TaggerSettings, vocabulary: Vocabulary, pretrained_width: int) -> None:
+        super().__init__()
+        self.vectors, self.dropout = WordVectors(settings, vocabulary, pretrained_width), Dropout(settings.dropout)
+        self.layers, width = nn.ModuleList(), self.vectors.width
+        for _ in range(settings.layers):
+            self.layers.append(layer := Recurrent(settings.cell, width, settings.hidden, settings.bidirectional))
+            width = layer.width
+        self.shortcut = nn.Linear(self.vectors.width, width) if settings.residual else None
+        self.output = nn.Linear(width, len(vocabulary.tags))
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        """[batch, length, tags]: logits."""
+        return self.read(self.vectors(inputs), inputs.lengths)
+
+    def read(self, vectors: Tensor, lengths: Tensor) -> Tensor:
+        """The same from the words' vectors [batch, length, width]."""
+        x = self.dropout(vectors)
+        for layer in self.layers:
+            states = self.dropout(layer(x, lengths))
+            if self.shortcut:
+                states = states + (self.shortcut(x) if layer is self.layers[0] else x)
+            x = states
+        return self.output(x)

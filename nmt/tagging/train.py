@@ -1,0 +1,166 @@
+"""A tagger's run from end to end: read, learn the vocabulary, pretrain if asked, train, score."""
+
+import dataclasses
+import logging
+import math
+import os
+import shutil
+import time
+from collections import Counter
+from itertools import chain
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+
+from nmt.device import Hardware
+from nmt.errors import UserError
+from nmt.identity import digest
+from nmt.progress import show_notes
+from nmt.tagging.files import TaggedFile
+from nmt.tagging.matrices import Tagged, read_tagged, tags_of, terms_of
+from nmt.tagging.pretrained import Vectors
+from nmt.tagging.settings import PRESETS, TaggerSettings, fitted
+from nmt.tagging.tagger import Tagger
+from nmt.tagging.task import IGNORED, Labelled, NextWordModel, PretrainingTask, TaggingTask
+from nmt.tagging.vocabulary import Vocabulary
+from nmt.text.batching import sample_rows
+from nmt.training.run import run_in
+from nmt.training.trainer import Trainer
+from nmt.weights import with_weights
+
+log = logging.getLogger(__name__)
+
+PathLike = str | os.PathLike[str]
+
+LONGEST = 256  # words; training reads a longer sentence in parts
+MOST_TAGS = 10_000
+HELD_OUT = 1000  # sentences at most, where no validation file is given
+WORDS_A_SECOND = 40_000  # of training, roughly
+CHECKED_SHARE, CHECKED_WORDS = 0.004, (2000, 50_000)  # a point of the curve takes this share of the words trained on
+CLOSING_SECONDS = 0.7  # for saving and for the process to end
+PRETRAINING = "pretraining"  # its folder, and the share of a time budget that it may take:
+PRETRAINING_SHARE = 1 / 3
+
+
+def train_tagger(
+    train: PathLike,
+    valid: PathLike | None = None,
+    *,
+    out: PathLike,
+    preset: str | None = None,
+    config: PathLike | None = None,
+    resume: bool = False,
+    threads: int | None = None,
+    started: float | None = None,
+    **settings: object,
+) -> Path:
+    """Train a tagger and return its folder. The arguments are those of `nmt tag train`, and any setting.
+
+    A budget in minutes counts from this call, or from the `time.monotonic()` given as `started`.
+    """
+    began = started or time.monotonic()
+    show_notes()
+    if threads:
+        torch.set_num_threads(threads)
+    chosen, folder = PRESETS.load(preset, Path(config) if config else None, settings), Path(out)
+    sets = _read(Path(train), Path(valid) if valid else None, chosen)
+    files = [Path(path) for path in (train, valid, chosen.raw_text) if path]
+    deadline = began + 60 * (chosen.minutes or math.inf)
+    run_in(folder, chosen, digest(*files), resume, lambda: _run(*sets, chosen, folder, deadline))
+    return folder
+
+
+def _read(train_path: Path, valid_path: Path | None, settings: TaggerSettings) -> tuple[list[Tagged], list[Tagged]]:
+    train = read_tagged(train_path, column=settings.column, encoding=settings.encoding)
+    if valid_path:
+        valid = read_tagged(valid_path, column=settings.column, encoding=settings.encoding)
+    elif len(train) < 2:
+        raise UserError(f"{train_path}: one sentence cannot both train and validate. Give more, or give --valid.")
+    else:
+        held_out = set(sample_rows(len(train), min(HELD_OUT, math.ceil(len(train) / 10))).tolist())
+        valid = [train[row] for row in sorted(held_out)]
+        train = [sentence for row, sentence in enumerate(train) if row not in held_out]
+        log.info(f"With no --valid, {len(valid):,} of the training sentences are held out for validation.")
+    if settings.train_words:
+        share = settings.train_words / sum(map(len, train))
+        train = [train[row] for row in sample_rows(len(train), math.ceil(share * len(train)))]
+
+    tags = set(chain.from_iterable(tags_of(train)))
+    if len(tags) > MOST_TAGS:
+        raise UserError(
+            f"{train_path}: {len(tags):,} tags, over the limit of {MOST_TAGS:,}. Put words first, then tags."
+        )
+    foreign = [tag for tag in chain.from_iterable(tags_of(valid)) if tag not in tags]
+    if valid_path and 2 * len(foreign) > sum(map(len, valid)):
+        raise UserError(
+            f"{valid_path}: most of its tags, such as {foreign[0]!r}, are not in {train_path}. Use one tag set."
+        )
+    return _in_parts(train), valid
+
+
+def _in_parts(sentences: list[list[Any]]) -> list[list[Any]]:
+    return [sentence[start : start + LONGEST] for sentence in sentences for start in range(0, len(sentence), LONGEST)]
+
+
+def _run(
+    train: list[Tagged], valid: list[Tagged], settings: TaggerSettings, folder: Path, deadline: float
+) -> dict[str, Any]:
+    words, text = sum(map(len, train)), terms_of(train)
+    settings, hardware = fitted(settings, words), Hardware.choose(settings.device, settings.precision)
+    tagger, raw = _new_tagger(train, settings, hardware)
+    log.info(f"{len(train):,} sentences, {words:,} words and {len(tagger.vocabulary.tags)} tags to learn from.")
+    tagger.save_without_weights(folder)
+    hardware.seed(settings.seed)
+    network = tagger.new_network().to(hardware.device)
+
+    if settings.pretrain_epochs:
+        minutes = settings.minutes and PRETRAINING_SHARE * settings.minutes
+        budget = dataclasses.replace(settings, epochs=settings.pretrain_epochs, steps=None, minutes=minutes)
+        (folder / PRETRAINING).mkdir(exist_ok=True)
+        objective = PretrainingTask(tagger.encode(text + raw), settings)
+        Trainer(NextWordModel(network, settings), objective, budget, hardware, folder / PRETRAINING).fit()
+
+    def numbered(sentences: list[Tagged]) -> np.ndarray:
+        index = tagger.tag_index
+        return np.array([index.get(tag, IGNORED) for tag in chain.from_iterable(tags_of(sentences))])
+
+    held_out = Labelled(tagger.encode(terms_of(valid)), numbered(valid), settings)
+    checked = np.clip(CHECKED_SHARE * settings.affordable_tokens(words, WORDS_A_SECOND), *CHECKED_WORDS)
+    task = TaggingTask(tagger.encode(text), numbered(train), settings, held_out, checked)
+    trainer = Trainer(network, task, settings, hardware, folder)
+    if settings.minutes:
+        trainer.schedule.seconds = _seconds_to_train(task, network, deadline)
+    figures = trainer.fit()
+
+    scores = held_out.scores(with_weights(tagger.new_network, folder).to(hardware.device), np.arange(len(valid)))
+    log.info("Validation accuracy {accuracy:.2%}, NLL {nll:.3f}".format(**scores))
+    shutil.rmtree(folder / PRETRAINING, ignore_errors=True)
+    return figures | {"train_words": words, "valid": {"words": len(held_out.labels), **scores}}
+
+
+def _new_tagger(train: list[Tagged], settings: TaggerSettings, hardware: Hardware) -> tuple[Tagger, list[list[str]]]:
+    """A tagger without its network, and the raw text that its vocabulary also covers."""
+    if settings.pretrain_epochs and settings.bert:
+        raise UserError("A pretrained encoder has seen the words that pretraining predicts. Use one of the two.")
+    raw: list[list[str]] = []
+    if settings.raw_text:
+        file = TaggedFile(Path(settings.raw_text), encoding=settings.encoding, tagset=())
+        raw = _in_parts([sentence.words for sentence in file])
+    terms = Counter(chain.from_iterable(terms_of(train)))
+    tags = dict.fromkeys(chain.from_iterable(tags_of(train)))
+    vocabulary = Vocabulary.learn(terms, tags, terms + Counter(chain.from_iterable(raw)), settings)
+    vectors = Vectors.read(Path(settings.vectors), settings.encoding, terms) if settings.vectors else None
+    return Tagger(settings, vocabulary, vectors, hardware), raw
+
+
+def _seconds_to_train(task: TaggingTask, network: torch.nn.Module, deadline: float) -> float:
+    """What is left, less the last validation and the final scores, which a trial validation prices."""
+    began = time.monotonic()
+    task.validate(network)
+    now, whole = time.monotonic(), len(task.valid.encoded.sentences) / len(task.valid_rows)
+    left = deadline - now - (now - began) * (1 + whole / 2) - CLOSING_SECONDS
+    if left < 1:
+        log.warning("Preparing has used up the budget, so training gets one second. Give more --minutes.")
+    return max(left, 1.0)

@@ -1,0 +1,102 @@
+"""What a tagger sees of a term: the number of the word, of its characters and of its character n-grams."""
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import chain
+from typing import NamedTuple
+
+import numpy as np
+
+from nmt.tagging.settings import TaggerSettings
+from nmt.text.sequences import Sequences
+
+UNKNOWN = 0  # the number of a word or character that has none of its own
+LONGEST_NGRAM = 5
+ENDS = 12  # of a long word, only so many characters at either end are read
+
+_STRAIGHT_QUOTES = str.maketrans("“”„‘’", '"""\'\'')
+_RUNS = re.compile(r"(.)\1+")
+
+
+class Spellings(NamedTuple):
+    """A row for each term."""
+
+    words: np.ndarray
+    characters: Sequences
+    ngrams: Sequences
+
+
+@dataclass(frozen=True)
+class Vocabulary:
+    terms: list[str]  # all that training had a tag for, as written
+    tags: list[str]
+    words: list[str]
+    characters: list[str]
+    ngrams: list[str]
+
+    @classmethod
+    def learn(
+        cls, terms: Iterable[str], tags: Iterable[str], counts: Counter[str], settings: TaggerSettings
+    ) -> "Vocabulary":
+        """`counts` are of the terms in all text that will be trained on, with tags or without."""
+        words: Counter[str] = Counter()
+        for term, count in counts.items():
+            words[_word(canonical(term), settings)] += count
+        forms = [_shortened(form) for form in dict.fromkeys(map(canonical, counts))]
+        # What one term alone has could only learn that term by heart.
+        characters = _repeated(chain.from_iterable(forms)) if settings.characters != "none" else []
+        ngrams = _repeated(chain.from_iterable(map(_ngrams, forms)))[: settings.ngrams] if settings.ngrams else []
+        frequent = [word for word, count in words.most_common() if count >= settings.min_frequency]
+        return cls(list(terms), list(tags), frequent, characters, ngrams)
+
+    @cached_property
+    def _numbers(self) -> list[dict[str, int]]:
+        return [
+            {key: number for number, key in enumerate(keys, 1)} for keys in (self.words, self.characters, self.ngrams)
+        ]
+
+    @cached_property
+    def _known(self) -> set[str]:
+        return set(map(canonical, self.terms))
+
+    def knows(self, term: str) -> bool:
+        return canonical(term) in self._known
+
+    def spell(self, terms: Sequence[str], settings: TaggerSettings) -> Spellings:
+        words, characters, ngrams = self._numbers
+        forms = [canonical(term) for term in terms]
+        short = [_shortened(form) for form in forms]
+        return Spellings(
+            np.array([words.get(_word(form, settings), UNKNOWN) for form in forms], np.int64),
+            Sequences.from_lists([[characters.get(c, UNKNOWN) for c in form] if characters else [] for form in short]),
+            Sequences.from_lists([[*filter(None, map(ngrams.get, _ngrams(form)))] if ngrams else [] for form in short]),
+        )
+
+
+def canonical(term: str) -> str:
+    """One spelling for what keyboards and word processors write in several ways."""
+    return term if term.isascii() else unicodedata.normalize("NFKC", term).translate(_STRAIGHT_QUOTES)
+
+
+def _word(form: str, settings: TaggerSettings) -> str:
+    return form.lower() if settings.lowercase else form
+
+
+def _shortened(form: str) -> str:
+    return form if len(form) <= 2 * ENDS else form[:ENDS] + form[-ENDS:]
+
+
+def _ngrams(form: str) -> list[str]:
+    """A line feed marks the word's ends, so prefixes and suffixes are among them. A tab marks its shape."""
+    marked = f"\n{form.lower()}\n"
+    inner = [marked[start : start + n] for n in range(2, LONGEST_NGRAM + 1) for start in range(len(marked) - n + 1)]
+    shape = _RUNS.sub(r"\1", "".join(map(unicodedata.category, form)).replace("L", ""))  # "Hello," is "ulPo"
+    return [*inner, *marked[1:-1], f"\t{shape}", f"\t{shape[:1]}\t"]
+
+
+def _repeated(items: Iterable[str]) -> list[str]:
+    return [item for item, count in Counter(items).most_common() if count > 1]
