@@ -1,4 +1,4 @@
-"""Machine translation from raw parallel text: `train`, `Translator` and `score`."""
+"""Machine translation from raw parallel text: `train`, `Translator` and `score`. Also taggers and language models."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -6,17 +6,44 @@ from typing import TYPE_CHECKING, Any
 from nmt.errors import UserError
 
 if TYPE_CHECKING:
+    from nmt.lm.model import LanguageModel
+    from nmt.lm.train import train_lm
+    from nmt.tagging.matrices import build_matrices, length_mask, read_tagged
+    from nmt.tagging.tagger import Tagger
+    from nmt.tagging.train import train_tagger
+    from nmt.tfidf.weights import TfIdf
     from nmt.translation.scoring import score
     from nmt.translation.train import train
     from nmt.translation.translator import Translator
 
-__all__ = ["Translator", "UserError", "score", "train"]
+__all__ = [
+    "LanguageModel",
+    "Tagger",
+    "TfIdf",
+    "Translator",
+    "UserError",
+    "build_matrices",
+    "length_mask",
+    "read_tagged",
+    "score",
+    "train",
+    "train_lm",
+    "train_tagger",
+]
 
 # Imported on first use, so that a command that needs no torch does not wait for it.
 _HOMES = {
     "Translator": "nmt.translation.translator",
     "score": "nmt.translation.scoring",
     "train": "nmt.translation.train",
+    "Tagger": "nmt.tagging.tagger",
+    "train_tagger": "nmt.tagging.train",
+    "read_tagged": "nmt.tagging.matrices",
+    "build_matrices": "nmt.tagging.matrices",
+    "length_mask": "nmt.tagging.matrices",
+    "LanguageModel": "nmt.lm.model",
+    "train_lm": "nmt.lm.train",
+    "TfIdf": "nmt.tfidf.weights",
 }
 
 

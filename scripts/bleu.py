@@ -1,8 +1,6 @@
 """Score translations: the same as `nmt score`."""
 
-import sys
-
-from nmt.cli import main
+from nmt.cli import program
 
 if __name__ == "__main__":
-    main(["score", *sys.argv[1:]])
+    program("score")

@@ -12,8 +12,8 @@ def launch(command: str) -> None:
     if python.exists() and Path(sys.prefix).resolve() != VENV.resolve():
         os.execv(python, [str(python), *sys.argv])
     try:
-        from nmt.cli import main
+        from nmt.cli import program
     except ModuleNotFoundError as error:
         print(f"Error: {error.name} is not installed. Set up with `bash scripts/setup.sh`.", file=sys.stderr)
         sys.exit(2)
-    main([command, *sys.argv[1:]])
+    program(command)

@@ -1,8 +1,6 @@
 """Draw a model's attention: the same as `nmt attention`."""
 
-import sys
-
-from nmt.cli import main
+from nmt.cli import program
 
 if __name__ == "__main__":
-    main(["attention", *sys.argv[1:]])
+    program("attention")

@@ -1,8 +1,6 @@
 """Plot a run's training and validation NLL: the same as `nmt curve`."""
 
-import sys
-
-from nmt.cli import main
+from nmt.cli import program
 
 if __name__ == "__main__":
-    main(["curve", *sys.argv[1:]])
+    program("curve")

@@ -1,40 +1,45 @@
 """The command line: argument parsing and printing. Commands import what is heavy only when they run."""
 
+import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import typer
 
-from nmt.cli import analysis, export, report, score, train, translate
+from nmt.cli import analysis, export, lm, report, score, tag, tfidf, train, translate
 from nmt.errors import UserError
 from nmt.progress import show_notes
 
 USER_ERROR = 2
 
-app = typer.Typer(
-    help="Machine translation from raw parallel text.",
-    add_completion=False,
-    pretty_exceptions_enable=False,
-    rich_markup_mode=None,
-    context_settings={"help_option_names": ["-h", "--help"]},
+
+def _group(about: str, *commands: Callable[..., None]) -> typer.Typer:
+    group = typer.Typer(
+        help=about,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+    for command in commands:
+        group.command()(command)
+    return group
+
+
+app = _group(
+    "Machine translation from raw parallel text.",
+    *(train.train, translate.translate, score.score, export.export),
+    *(analysis.attention, analysis.curve, analysis.heads, analysis.study, report.report, report.submit),
+    *(train.settings, tfidf.tfidf),
 )
-app.command()(train.train)
-app.command()(translate.translate)
-app.command()(score.score)
-app.command()(export.export)
-app.command()(analysis.attention)
-app.command()(analysis.curve)
-app.command()(analysis.heads)
-app.command()(analysis.study)
-app.command()(report.report)
-app.command()(report.submit)
-app.command()(train.settings)
+app.add_typer(_group("Part-of-speech taggers.", tag.train, tag.run, tag.evaluate, tag.settings), name="tag")
+app.add_typer(_group("Character language models.", lm.train, lm.perplexity, lm.generate, lm.settings), name="lm")
 
 
-def main(arguments: Sequence[str] | None = None) -> None:
+def main(arguments: Sequence[str]) -> None:
     show_notes()
     sys.stdout.reconfigure(encoding="utf-8", newline="\n")  # type: ignore[union-attr]
-    arguments = (sys.argv[1:] if arguments is None else arguments) or ["--help"]
+    arguments = arguments or ["--help"]
     try:
         sys.exit(app(arguments, prog_name="nmt", standalone_mode=False))  # typer ends quietly on Ctrl-C and `| head`
     except typer.TyperException as error:
@@ -46,3 +51,15 @@ def main(arguments: Sequence[str] | None = None) -> None:
         message = str(error)
     print(f"Error: {message}", file=sys.stderr)
     sys.exit(USER_ERROR)
+
+
+def program(*command: str) -> None:
+    """`main` as a whole process."""
+    arguments = [*command, *sys.argv[1:]]
+    try:
+        main(arguments)
+    except SystemExit as ending:
+        if not ending.code and arguments[:1] == ["translate"]:
+            sys.stdout.flush()
+            os._exit(0)  # all is written, and taking torch apart would cost as much as 2,000 more sentences
+        raise

@@ -7,6 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
+from nmt.cli import options
 from nmt.config import parse_assignments
 from nmt.errors import UserError
 
@@ -27,8 +28,7 @@ def chosen_model(model: Path | None) -> Path:
 
 def chosen_run(model: Path | None) -> Path:
     """For commands that need the record of training, which the bundled model or a copied one comes without."""
-    from nmt.folder import METRICS, WEIGHTS
-    from nmt.translation.runs import REQUEST
+    from nmt.folder import METRICS, REQUEST, WEIGHTS
 
     run = chosen_model(model)
     if (run / WEIGHTS).exists() and not ((run / METRICS).exists() or (run / REQUEST).exists()):
@@ -80,8 +80,7 @@ def curve(
     from nmt.folder import METRICS, member
     from nmt.training.curve import plot_curve
 
-    if out and out.suffix.lower() not in (".png", ".pdf", ".svg"):
-        raise UserError(f"--out {out}: give a file name that ends in .png, .pdf or .svg.")
+    options.check_picture("--out", out)
     model = chosen_run(model)
     plot_curve(member(model, METRICS), out := out or model / "learning_curve.png")
     print(out)
@@ -105,7 +104,7 @@ def heads(
 
 def study(
     file: Annotated[Path, Argument(help="The study, such as studies/multi30k.toml.", metavar="FILE.toml")],
-    data: Annotated[list[Path] | None, Option(help="Your own corpus, in place of the file's.", metavar="DIR")] = None,
+    data: Annotated[list[Path] | None, Option(help="Your corpus or treebank, or a text file.", metavar="PATH")] = None,
     source: Annotated[str | None, Option(help="Language to translate from, as in the file names.")] = None,
     target: Annotated[str | None, Option(help="Language to translate into.")] = None,
     minutes: Annotated[float | None, Option(help="Time for the whole study; the steps are fitted.", min=0.01)] = None,
@@ -120,16 +119,21 @@ def study(
     from nmt.analysis.study.design import read_design
     from nmt.analysis.study.runner import Study
     from nmt.analysis.study.summary import markdown
-    from nmt.analysis.study.translation import TranslationSubject, studies_folder
+    from nmt.analysis.study.tasks import subject_of
+    from nmt.analysis.study.translation import studies_folder
 
     design = read_design(file, parse_assignments(assignments or []))
-    subject = TranslationSubject(data or [], [design.corpus] if design.corpus and not data else [], source, target)
+    subject = subject_of(design, data or [], source, target)
     budget = [f"{minutes:g}"] if minutes else []
     if out is None:
         out = studies_folder() / "-".join([file.stem, subject.fingerprint()[:8], *(f"{each}min" for each in budget)])
     # Folders are left out of the recorded command: its results are made to be shared.
     words = ["nmt", "study", file.name if file.is_absolute() else file.as_posix()]
-    for option, values in {"--data": ["DIR"] * len(data or []), "--minutes": budget, "--set": assignments}.items():
+    for option, values in {
+        "--data": ["FILE" if design.task == "lm" else "DIR"] * len(data or []),
+        "--minutes": budget,
+        "--set": assignments,
+    }.items():
         words += [word for value in values or [] for word in (option, value)]
 
     work = Study(design, subject, out)

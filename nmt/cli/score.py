@@ -6,6 +6,7 @@ from typing import Annotated
 
 import typer
 
+from nmt.cli import options
 from nmt.errors import UserError
 
 _CAPTION_NAMES = {"meteor": "METEOR", "rouge_l": "ROUGE_L", "cider": "CIDEr"}
@@ -18,15 +19,15 @@ def score(
     hypotheses: Annotated[Path, typer.Argument(help="The translations, one a line, or - for standard input.")],
     references: Annotated[list[Path], typer.Argument(help="One or more files of reference translations.")],
     everything: Annotated[bool, typer.Option("--all", help="Also ROUGE-L, CIDEr and METEOR (extra: metrics).")] = False,
-    as_json: Annotated[bool, typer.Option("--json", help="Print one JSON object.")] = False,
-    encoding: Annotated[str, typer.Option(help="The encoding of files that have no byte-order mark.")] = "utf-8",
+    as_json: options.AsJson = False,
+    encoding: options.Encoding = "utf-8",
 ) -> None:
     """Score translations against references: BLEU, chrF, and nlg-eval's Bleu_1 to Bleu_4."""
     from nmt.text.lines import check_aligned, read_lines
     from nmt.translation import scoring
 
     files = {
-        str(path): list(read_lines(None if path == Path("-") else path, encoding))
+        str(path): list(read_lines(options.file_or_input(path), encoding))
         for path in dict.fromkeys([hypotheses, *references])
     }
     check_aligned(files)

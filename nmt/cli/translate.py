@@ -3,13 +3,14 @@
 import gc
 import logging
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated
 
 from typer import Argument, Option
 
+from nmt.cli import options
 from nmt.errors import UserError
 from nmt.progress import bar
 from nmt.translation.settings import MAX_BEAM
@@ -24,7 +25,7 @@ def translate(
     model: Annotated[Path | None, Option(help="A run's folder. [default: the latest in checkpoints/]")] = None,
     beam: Annotated[int | None, Option(help="1 is greedy. [default: best on validation]", min=1, max=MAX_BEAM)] = None,
     batch_size: Annotated[int | None, Option(help="Sentences at a time. It changes speed only.", min=1)] = None,
-    threads: Annotated[int | None, Option(help="Cores to use. [default: all]", min=1)] = None,
+    threads: options.Threads = None,
     attention: Annotated[Path | None, Option(help="Also save every line's attention weights in this folder.")] = None,
     exact: Annotated[bool, Option("--exact", help="Float weights and the whole vocabulary. Slower.")] = False,
     n_best: Annotated[
@@ -33,7 +34,7 @@ def translate(
     score: Annotated[
         Path | None, Option(help="Score the translations in this file: log-probability, and that per piece.")
     ] = None,
-    encoding: Annotated[str, Option(help="Encoding of the input. The output is UTF-8.")] = "utf-8",
+    encoding: options.Encoding = "utf-8",
 ) -> None:
     """Translate a file or standard input: one line out for each line in."""
     from nmt.text.lines import check_aligned, read_blocks, read_lines
@@ -47,7 +48,7 @@ def translate(
     if model is None:
         model = default_model()
         log.info(f"Translating with {model}")
-    file = None if file in (None, Path("-")) else _find(file, model)
+    file = _find(options.file_or_input(file), model)
     score = _find(score, model)
     with _for_good():
         translator = Translator.load(model, exact=exact or bool(attention or score), threads=threads)
@@ -57,7 +58,7 @@ def translate(
         targets = targets[: check_aligned({str(file or "standard input"): sources, str(score): targets})]
         totals = translator.score(sources, targets)
         lengths = (len(translator.engine.target.encode([target])[0]) + 1 for target in targets)  # EOS is scored too
-        _print(f"{total:.4f}\t{total / length:.4f}" for total, length in zip(totals, lengths, strict=True))
+        options.print_lines(f"{total:.4f}\t{total / length:.4f}" for total, length in zip(totals, lengths, strict=True))
         return
 
     if file is None and sys.stdin.isatty():
@@ -66,12 +67,15 @@ def translate(
     # Where the translations appear on the screen, they are the sign of progress.
     with bar(description="Translating", unit=" lines", disable=sys.stdout.isatty()) as progress:
         for lines in _small_start(read_blocks(file, encoding)):
-            results = translator.n_best(lines, n_best or 1, beam, batch_size)
+            results = translator.n_best(lines, n_best or 1, beam, batch_size) if n_best or attention else []
             if n_best:
                 numbered = enumerate(results, done + 1)
-                _print(f"{number}\t{one.score:.4f}\t{one.text}" for number, choices in numbered for one in choices)
+                options.print_lines(
+                    f"{number}\t{one.score:.4f}\t{one.text}" for number, choices in numbered for one in choices
+                )
             else:
-                _print(choices[0].text for choices in results)
+                texts = [choices[0].text for choices in results] or translator.translate(lines, beam, batch_size)
+                options.print_lines(texts)
             if attention:
                 from nmt.analysis.attention import dump
 
@@ -111,8 +115,3 @@ def _small_start(blocks: Iterator[list[str]]) -> Iterator[list[str]]:
     first = next(blocks, [])
     yield from filter(None, (first[:FIRST_LINES], first[FIRST_LINES:]))
     yield from blocks
-
-
-def _print(lines: Iterable[str]) -> None:
-    sys.stdout.writelines(f"{line}\n" for line in lines)
-    sys.stdout.flush()

@@ -1,0 +1,1 @@
+"""tf-idf weights, and the cosine similarity of documents."""
