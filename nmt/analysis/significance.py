@@ -1,4 +1,6 @@
-"""Does a difference in BLEU hold up when the sentences are drawn again?"""
+"""Does a difference hold up when the sentences are drawn again?"""
+
+import numpy as np
 
 RESAMPLES = 1000
 PAIRED_TEST = f"sacreBLEU's paired bootstrap with {RESAMPLES:,} resamples"
@@ -15,3 +17,10 @@ def paired_p_values(baseline: list[str], systems: list[list[str]], references: l
     first, *results = (result for result in table["BLEU"] if isinstance(result, Result))
     # sacreBLEU counts the resamples that differ by more than the systems do, so equal systems would get its least p.
     return [1.0 if result.score == first.score else result.p_value or 1.0 for result in results]
+
+
+def bootstrap_p_value(differences: np.ndarray) -> float:
+    """Two-sided, for a score that is a sum over items. `differences` holds two systems' difference on each."""
+    random = np.random.default_rng(0)
+    means = np.array([random.choice(differences, len(differences)).mean() for _ in range(RESAMPLES)])
+    return float(1 + (abs(means - differences.mean()) >= abs(differences.mean())).sum()) / (RESAMPLES + 1)

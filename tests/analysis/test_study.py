@@ -36,7 +36,7 @@ seeds = [1, 2]
 class Pretend:
     """A task that is not translation: it scores width + seed / 10, and a step takes a tenth of a second."""
 
-    measures = (Measure("score", "Score", 2),)
+    measures, details, unit = (Measure("score", "Score", 2),), (), "pairs"
 
     def __init__(self, stop_at=None, data="a"):
         self.trained, self.stop_at, self.data, self.clock = [], stop_at, data, 0.0

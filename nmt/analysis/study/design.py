@@ -9,10 +9,11 @@ from typing import Any
 
 from nmt.config import read_toml, suggestion
 from nmt.errors import UserError
+from nmt.training.settings import BUDGETS
 
 BASE = "base"
-SECTIONS = ("corpus", BASE, "variants")
-BUDGETS = ("steps", "epochs", "minutes")
+SECTIONS = ("task", "corpus", BASE, "variants")
+TASKS = ("translation", "tagging", "lm")
 SPANS = ("steps", "warmup_steps", "validate_every")
 
 
@@ -28,6 +29,7 @@ class Variant:
 @dataclass(frozen=True)
 class Design:
     path: Path
+    task: str
     corpus: str | None
     variants: list[Variant]  # the base comes first
 
@@ -58,15 +60,19 @@ def read_design(path: Path, overrides: Mapping[str, object]) -> Design:
     if not isinstance(corpus, str | None):
         raise UserError(f'{path}: corpus must be a name, such as "multi30k". For your own files, pass --data.')
 
+    if (task := content.get("task", TASKS[0])) not in TASKS:
+        raise UserError(f"{path}: task = {task!r}: choose one of {', '.join(TASKS)}.")
+
     first = _variant(path, BASE, base | dict(overrides), {})
-    if type(first.settings.get("steps")) is not int or first.settings["steps"] < 1:
+    steps = first.settings.get("steps")
+    if (task == "translation" or steps is not None) and (type(steps) is not int or steps < 1):
         raise UserError(f"{path}: [base] needs `steps = N`, the number of steps that every run gets.")
     found = {BASE: first}
     for name, table in variants.items():
         if not (isinstance(table, dict) and re.fullmatch(r"\w[\w.-]*", name)) or name.lower() in found:
             raise UserError(f"{path}: variants.{name} must be a table with its own name of letters, digits, - and _.")
         found[name.lower()] = _variant(path, name, table, first.settings)
-    return Design(path, corpus, list(found.values()))
+    return Design(path, task, corpus, list(found.values()))
 
 
 def _variant(path: Path, name: str, table: dict[str, Any], inherited: dict[str, Any]) -> Variant:
@@ -75,6 +81,10 @@ def _variant(path: Path, name: str, table: dict[str, Any], inherited: dict[str, 
     listed = isinstance(seeds, list) and seeds and all(type(seed) is int and seed >= 0 for seed in seeds)
     if not listed or len(set(seeds)) < len(seeds) or "seed" in own:
         raise UserError(f"{path}: {name}: give seeds as a list of different whole numbers, such as seeds = [1, 2, 3].")
-    for key in own.keys() & (BUDGETS if inherited else BUDGETS[1:]):
-        raise UserError(f"{path}: {name}: remove {key}. All runs get the base's steps; --minutes fits those to a time.")
-    return Variant(name, label, next(iter(own), "") if inherited else BASE, seeds, inherited | own)
+    budgets = own.keys() & BUDGETS
+    if "steps" in (own if name == BASE else inherited):
+        for key in budgets - {"steps"} if name == BASE else budgets:
+            remedy = "All runs get the base's steps; --minutes fits those to a time."
+            raise UserError(f"{path}: {name}: remove {key}. {remedy}")
+    kept = {key: value for key, value in inherited.items() if not (budgets and key in BUDGETS)}
+    return Variant(name, label, BASE if name == BASE else next(iter(own), ""), seeds, kept | own)

@@ -36,6 +36,8 @@ class Study:
     def run(self, command: str, minutes: float | None = None, keep_weights: bool = False) -> dict[str, Any]:
         """Train what is missing, starting nothing that would end after `minutes`. Returns the summary."""
         deadline = time.monotonic() + 60 * (minutes or math.inf)
+        if minutes and "steps" not in self.design.base.settings:
+            raise UserError(f"{self.design.path}: --minutes fits the base's steps, and it has none. Add --set steps=N.")
         if not (self.folder / PLAN).exists() and any(self.folder.glob("[!.]*")):
             raise UserError(f"{self.folder}: holds files that are not a study's. Choose another --out.")
         with locked(self.folder):

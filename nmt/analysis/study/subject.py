@@ -12,10 +12,16 @@ class Measure:
     title: str
     digits: int
     scale: float = 1  # 100 shows a share as a percentage
+    lower_is_better: bool = False
+
+    def shown(self, value: float | None) -> str:
+        return "" if value is None else f"{value * self.scale:,.{self.digits}f}"
 
 
 class Subject(Protocol):
-    measures: Sequence[Measure]  # of the validation set; variants are judged by the first, where higher is better
+    measures: Sequence[Measure]  # of the validation set; variants are judged by the first
+    details: Sequence[Measure]  # shown in a table of their own, and never judged by
+    unit: str  # what the validation set is counted in
 
     def fingerprint(self) -> str:
         """A hash of the data."""
@@ -28,7 +34,8 @@ class Subject(Protocol):
 
     def train(self, settings: dict[str, Any], study: Path, run: Path) -> dict[str, Any]:
         """Train or resume one run. Returns the measures, and: settings, hardware, parameters, steps, epochs,
-        train_seconds, seconds_per_epoch, and pairs (how many validation items were scored: at most `scored_pairs`)."""
+        train_seconds, seconds_per_epoch, and pairs (how many validation items were scored, which `scored_pairs` may
+        limit). Whatever it returns under `details` is kept with the run."""
 
     def paired_test(self, base: Path, runs: list[Path]) -> tuple[list[float | None], str]:
         """For each finished run, the p-value of its difference from `base`; and the name of the test."""

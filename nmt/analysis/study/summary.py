@@ -47,15 +47,19 @@ def summarise(design: Design, outcomes: list[Outcome], subject: Subject, test: b
             difference = row["mean"][key] - base["mean"][key]
             margin = noise.margin(len(row["runs"]), len(base["runs"])) if noise else None
             row |= {"difference": difference, "margin": margin, "p_value": p_value}
-            row["verdict"] = verdict(difference, margin, p_value)
+            row["verdict"] = verdict(
+                -difference if subject.measures[0].lower_is_better else difference, margin, p_value
+            )
 
     results = [result for outcome in outcomes for result in outcome.results.values()]
     return {
         "hardware": sorted({result["hardware"] for result in results}),
-        "steps": design.base.settings["steps"],
+        "steps": design.base.settings.get("steps"),
         "pairs": min((result["pairs"] for result in results), default=0),
+        "unit": subject.unit,
         "settings": next((result["settings"] for result in outcomes[0].results.values()), None),
         "measures": [asdict(measure) for measure in subject.measures],
+        "details": [asdict(measure) for measure in subject.details],
         "seed_noise": asdict(noise) if noise else None,
         "paired_test": test_name,
         "variants": rows,
@@ -79,6 +83,7 @@ def _row(outcome: Outcome, subject: Subject) -> Row:
     if runs:
         row["mean"] = {key: fmean(run[key] for run in runs) for key in keys}
         row["deviation"] = {key: stdev(run[key] for run in runs) for key in keys} if len(runs) > 1 else None
+        row["details"] = next(iter(outcome.results.values())).get("details", {})  # of the first seed
         row["parameters"] = runs[0]["parameters"]
         # The median, because the first run of a process also pays for warming the device up.
         row["seconds_per_epoch"] = median(run["seconds_per_epoch"] for run in runs)
@@ -94,13 +99,21 @@ def table(summary: dict[str, Any], rows: list[Row]) -> Table:
     return Table(header, groups, "l" + "r" * (len(measures) + 3) + "lrr")
 
 
+def tables(summary: dict[str, Any]) -> list[Table]:
+    """The measures, and the details where the task has any."""
+    details, rows = [Measure(**measure) for measure in summary["details"]], summary["variants"]
+    cells = [[row["label"], *(each.shown(row["details"][each.key]) for each in details)] for row in rows if row["runs"]]
+    second = Table(["Variant, first seed", *(each.title for each in details)], [cells], "l" + "r" * len(details))
+    return [table(summary, rows), *([second] if details else [])]
+
+
 def _cells(row: Row, measures: list[Measure]) -> list[str]:
     if not row["runs"]:
         return [row["label"], "0", *[""] * (len(measures) + 2), "failed" if row["failed_seeds"] else "not run", "", ""]
 
     def shown(measure: Measure) -> str:
         values = [row[part][measure.key] for part in ("mean", "deviation") if row[part]]
-        return " ± ".join(f"{value * measure.scale:.{measure.digits}f}" for value in values)
+        return " ± ".join(map(measure.shown, values))
 
     first, p_value = measures[0], row.get("p_value")
     return [
@@ -126,7 +139,9 @@ def seconds(value: float) -> str:
 def legend(summary: dict[str, Any]) -> list[str]:
     """How to read the table."""
     first, noise = Measure(**summary["measures"][0]), summary["seed_noise"]
-    notes = [f"Figures are means on {summary['pairs']:,} validation pairs, ± one standard deviation over seeds."]
+    notes = [
+        f"Figures are means on {summary['pairs']:,} validation {summary['unit']}, ± one standard deviation over seeds."
+    ]
     notes.append(f"Change: {first.title} minus the base's.")
     if summary["paired_test"]:
         notes.append(f"p: {summary['paired_test']}, on the first seed of each.")
@@ -146,18 +161,19 @@ def legend(summary: dict[str, Any]) -> list[str]:
 
 def markdown(summary: dict[str, Any]) -> str:
     notes = "\n".join(map(markdown_text, _notes(summary)))
-    return f"{table(summary, summary['variants']).markdown()}\n{notes}\n"
+    return "\n".join([*(each.markdown() for each in tables(summary)), notes, ""])
 
 
 def _notes(summary: dict[str, Any]) -> list[str]:
     hardware = "; ".join(summary["hardware"]) or "none yet"
-    return [*legend(summary), f"{summary['steps']:,} steps a run. Hardware: {hardware}. Command: {summary['command']}"]
+    steps = f"{summary['steps']:,} steps a run. " if summary["steps"] else ""
+    return [*legend(summary), f"{steps}Hardware: {hardware}. Command: {summary['command']}"]
 
 
 def write_summary(summary: dict[str, Any], folder: Path) -> None:
     write_json(folder / SUMMARY, summary)
     notes = "\n".join(map(escape, _notes(summary)))
-    latex = f"{table(summary, summary['variants']).latex()}\n{notes}\n"
+    latex = "\n".join([*(each.latex() for each in tables(summary)), notes, ""])
     for suffix, text in {".md": markdown(summary), ".tex": latex}.items():
         with replacing((folder / SUMMARY).with_suffix(suffix)) as partial:
             partial.write_text(text, encoding="utf-8")

@@ -11,13 +11,14 @@ import nmt
 from nmt.analysis.significance import PAIRED_TEST, paired_p_values
 from nmt.analysis.study.subject import Measure
 from nmt.folder import CONFIG, RESULTS, read_json
+from nmt.text.batching import sample_rows
 from nmt.text.lines import read_lines, write_lines
 from nmt.translation.data.corpus import Corpus
 from nmt.translation.data.locate import locate
 from nmt.translation.data.prepare import prepare
 from nmt.translation.data.settings import DataSettings
 from nmt.translation.runs import project_folder
-from nmt.translation.settings import TranslationSettings, load_settings
+from nmt.translation.settings import PRESETS, TranslationSettings
 
 TRANSLATIONS, REFERENCES = "valid_translations.txt", "valid_references.txt"
 
@@ -38,6 +39,8 @@ class TranslationSubject:
         Measure("nll", "NLL", 3),
         Measure("accuracy", "Acc. %", 1, scale=100),
     )
+    details: Sequence[Measure] = ()
+    unit: str = "pairs"
 
     @cached_property
     def _located(self) -> Corpus:
@@ -55,8 +58,6 @@ class TranslationSubject:
         return languages | {key: summary[key] for key in ("corpus", "pairs", "credit")}
 
     def train(self, settings: dict[str, Any], study: Path, run: Path) -> dict[str, Any]:
-        from nmt.translation.task import sample_rows
-
         nmt.train(
             self.data,
             corpus=self.corpus,
@@ -84,7 +85,7 @@ class TranslationSubject:
 
 def _load(settings: dict[str, Any]) -> TranslationSettings:
     overrides = dict(settings)
-    return load_settings(overrides.pop("preset", None), overrides=overrides)
+    return PRESETS.load(overrides.pop("preset", None), overrides=overrides)
 
 
 def _data_folder(settings: dict[str, Any], study: Path) -> Path:
