@@ -6,10 +6,11 @@ import json
 import sys
 import tempfile
 from contextlib import nullcontext
+from itertools import chain
 from pathlib import Path
 
 from benchmarks.rows import table
-from benchmarks.suite import Part, Setup, hardware
+from benchmarks.suite import Part, Setup, hardware, log
 
 from nmt.errors import UserError
 from nmt.progress import show_notes
@@ -19,12 +20,23 @@ from nmt.translation.data.named import corpus_folder
 SUITES = {
     "train": "training speed, and BLEU for the time, beside Eole and Marian",
     "decode": "translation speed, latency, start-up and memory, beside CTranslate2",
+    "quality": "BLEU of the thorough preset, scored as the published result on Multi30k was",
     "gpu": "training speed on a CUDA GPU, beside a plain nn.Transformer loop",
     "bundled": "BLEU and speed of the bundled model, beside t5-small",
     "guards": "what the Translator's guards gain and cost, beside the same model without them",
     "scale": "time and memory at 0.5, 1 and 5 million generated pairs",
+    "tag": "words a second when tagging, beside UDPipe 1",
+    "treebanks": "the default tagger's errors in each language, beside UDPipe 1",
+    "lm": "a character model's loss for the time, beside a plain GPT",
+    "sweep": "time and memory of every command and Python call, on a small input and a large one",
 }
-LOCAL_MULTI30K = Path(__file__).resolve().parents[2] / "shared" / "data" / "mt" / "multi30k"
+LOCAL_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"
+OWN_DATA = {
+    "tag": "pos/af",
+    "treebanks": "pos",
+    "lm": "lm/tinyshakespeare.txt.gz",
+    "sweep": "mt/europarl",
+}  # or else Multi30k
 
 
 def parse() -> argparse.Namespace:
@@ -32,7 +44,7 @@ def parse() -> argparse.Namespace:
     parser.add_argument("suite", choices=SUITES, help="; ".join(f"{name}: {what}" for name, what in SUITES.items()))
     parser.add_argument("--json", action="store_true", help="print the rows as JSON")
     parser.add_argument("--only", action="append", metavar="PART", help="run this part of the suite alone")
-    parser.add_argument("--data", type=Path, help="a folder with training, validation and test sets (Multi30k)")
+    parser.add_argument("--data", type=Path, help="the suite's corpus, treebanks or text")
     parser.add_argument("--model", action="append", type=Path, default=[], help="use this model and train none")
     parser.add_argument("--scale", type=float, default=1.0, help="multiply every duration; 0.05 tries a suite out")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep settings, logs and models in this new folder")
@@ -47,18 +59,29 @@ def chosen_parts(suite: str, only: list[str] | None) -> list[Part]:
     return [part for name, part in parts.items() if not only or name in only]
 
 
+def default_data(suite: str) -> Path:
+    if (local := LOCAL_DATA / OWN_DATA.get(suite, "mt/multi30k")).exists():
+        return local
+    if suite in OWN_DATA:
+        raise UserError(f"The {suite} suite needs --data. docs/benchmarks.md says what it takes.")
+    return corpus_folder("multi30k")
+
+
 def main() -> None:
     options = parse()
     show_notes()
     parts = chosen_parts(options.suite, options.only)
     if not options.scale > 0:
         raise UserError("--scale must be above 0.")
-    data = options.data or (LOCAL_MULTI30K if LOCAL_MULTI30K.is_dir() else corpus_folder("multi30k"))
+    data = options.data or default_data(options.suite)
     if options.keep:
         options.keep.mkdir(parents=True)
     with nullcontext(options.keep) if options.keep else tempfile.TemporaryDirectory(prefix="nmt-bench-") as work:
         setup = Setup(data.resolve(), Path(work).resolve(), options.scale, tuple(options.model))
-        rows = [row for part in parts for row in part(setup)]
+        rows = []
+        for row in chain.from_iterable(part(setup) for part in parts):
+            rows.append(row)  # and noted at once, so that a suite that is stopped has not run in vain
+            log.info("%s: %.4g beside %.4g %s", row.name, row.ours.value, row.peer.value, row.unit)
     if options.json:
         print(json.dumps([row.as_json() | {"hardware": hardware()} for row in rows], indent=2))
     else:

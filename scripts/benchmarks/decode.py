@@ -4,7 +4,6 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
 from functools import cache, partial
 from itertools import product
 from pathlib import Path
@@ -14,11 +13,12 @@ from typing import TYPE_CHECKING
 import torch
 
 from benchmarks.decode_cuda import cuda
-from benchmarks.decode_material import BEAMS, Text, in_turn, models, percent_same, split
+from benchmarks.decode_material import BEAMS, Text, models, percent_same, split
 from benchmarks.guards import bare, news
 from benchmarks.process import run, run_apart
 from benchmarks.rows import Measure, Row
 from benchmarks.suite import THREADS, Setup, log
+from benchmarks.timing import in_turn, pinned
 from nmt.decoding.loops import has_loop
 from nmt.export.ctranslate2 import export
 from nmt.text.lines import write_lines
@@ -51,14 +51,12 @@ def speed(setup: Setup) -> Iterator[Row]:
                 log.info(name)
                 size = best_batch(setup, folder, kind, beam)
                 sides = {"nmt": partial(ours.translate, text.sources, beam)}
-                sides["bare"] = partial(bare, ours, text.sources, beam)
                 sides[PEER] = partial(peer.translate, text.sources, beam, size)
                 if (exported(setup, folder) / "vmap.txt").exists():
                     sides[MAPPED_PEER] = partial(peer.translate, text.sources, beam, size, use_vmap=True)
                 timed = in_turn(list(sides.values()), rounds=1, seconds=SECONDS_A_ROW * setup.scale)
-                mine, unguarded, *theirs = (rate(text, *result) for result in timed)
-                mine = Measure(mine.value, {**mine.details, "without_guards": unguarded.value})
-                for peer_name, measure in zip(list(sides)[2:], theirs, strict=True):
+                mine, *theirs = (rate(text, *result) for result in timed)
+                for peer_name, measure in zip(list(sides)[1:], theirs, strict=True):
                     yield Row(name, "sentences/s", mine, measure, f"{peer_name}, batches of {size}")
 
 
@@ -153,19 +151,6 @@ def best_batch(setup: Setup, folder: Path, kind: str, beam: int) -> int:
     peer = load_peer(setup, folder, 1)
     timed = in_turn([partial(peer.translate, middle, beam, size) for size in sizes], rounds=1, seconds=setup.scale)
     return min(zip(timed, sizes, strict=True))[1]
-
-
-@contextmanager
-def pinned(cores: int) -> Iterator[None]:
-    """Threads that start inside the block are held to these cores too."""
-    allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, sorted(allowed)[:cores])
-    torch.set_num_threads(cores)
-    try:
-        yield
-    finally:
-        os.sched_setaffinity(0, allowed)
-        torch.set_num_threads(THREADS)
 
 
 def sample(text: Text, size: int) -> Text:

@@ -8,9 +8,10 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from benchmarks.decode_material import BEAMS, Text, in_turn, models, percent_same, split
+from benchmarks.decode_material import BEAMS, Text, models, percent_same, split
 from benchmarks.rows import Measure, Row
 from benchmarks.suite import Setup, log
+from benchmarks.timing import in_turn
 from nmt.device import Hardware
 from nmt.text.sequences import Sequences
 from nmt.text.subwords import BOS, EOS, PAD

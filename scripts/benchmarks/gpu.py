@@ -8,10 +8,10 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from benchmarks.decode_material import in_turn
 from benchmarks.job import open_corpus
 from benchmarks.rows import Measure, Row
 from benchmarks.suite import Setup
+from benchmarks.timing import in_turn
 from nmt.device import Hardware
 from nmt.errors import UserError
 from nmt.layers.embedding import sinusoids
@@ -20,7 +20,7 @@ from nmt.training.update import Updater
 from nmt.translation import stored
 from nmt.translation.data.prepare import Prepared, prepare
 from nmt.translation.pairs import PairBatches, decoder_input
-from nmt.translation.settings import TranslationSettings, fitted, load_settings
+from nmt.translation.settings import PRESETS, TranslationSettings, fitted
 from nmt.translation.task import TranslationTask
 
 CASES: dict[str, tuple[str, dict[str, object]]] = {
@@ -55,7 +55,7 @@ PARTS = {"training": training}
 
 
 def material(setup: Setup, preset: str, overrides: Mapping[str, object]) -> tuple[Prepared, TranslationSettings]:
-    settings = load_settings(preset, overrides={"dropout": 0.1, **overrides})
+    settings = PRESETS.load(preset, overrides={"dropout": 0.1, **overrides})
     data = prepare(open_corpus(setup.data), settings, setup.work / preset)
     return data, fitted(settings, len(data.train[1]), len(data.train[1].ids), on_cpu=False)
 
