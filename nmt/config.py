@@ -78,6 +78,8 @@ def _checked(field: dataclasses.Field[Any], hint: Any, value: object) -> object:
         return value
     if hint is float and type(value) is int:
         value = float(value)
+    if hint is str and isinstance(value, Path):
+        value = str(value)
     if type(value) is not hint:
         raise UserError(f"{field.name} = {value!r}: it must be {_KIND_NAMES.get(hint, hint)}.")
     minimum, below = field.metadata["minimum"], field.metadata["below"]

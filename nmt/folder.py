@@ -12,6 +12,8 @@ from nmt.errors import UserError
 if TYPE_CHECKING:
     from torch import Tensor
 
+PathLike = str | os.PathLike[str]
+
 FORMAT = 1
 
 REQUEST = "request.json"  # what the user asked for; written first, so that a run can be resumed from any moment

@@ -30,7 +30,10 @@ def counted(cli, tmp_path):
     [
         CSV,
         CSV.replace(",", "\t"),
+        CSV.replace("water,9", "water,9.000000e+00") + "Total,23,16,22,\n",
+        "".join(",".join(line.split(",")[::-1]) + "\n" for line in CSV.replace("d1,d2,d3", "a,b,c").splitlines()),
         CSV.replace(",", "   "),
+        "".join(f"{number or ''},{line}\n" for number, line in enumerate(CSV.replace("df", "Doc freq").splitlines())),
         CSV.replace("term,", "").replace(",", " "),
         CSV.replace("term,d1,d2,d3,df", ",1,2,3,DF").replace(",0,", ",,"),
         "\ufeffCounts, by hand;;;;\r\n;;;;\r\n" + CSV.replace(",", ";").replace("9", "9,0").replace("\n", ";\r\n"),
@@ -42,9 +45,10 @@ def counted(cli, tmp_path):
 )
 def test_the_worked_example_however_it_is_typed(counted, table):
     result = json.loads(counted(table, "--documents", 20, "--json").stdout)
+    order = np.argsort(result["documents"])
     expected = [[1, 0.4011, 0.0659], [0.4011, 1, 0.8418], [0.0659, 0.8418, 1]]
-    np.testing.assert_allclose(result["cosine"], expected, atol=5e-5)
-    assert result["weights"][0][0] == pytest.approx(math.log10(20 / 8)) and np.shape(result["weights"]) == (3, 5)
+    np.testing.assert_allclose(np.array(result["cosine"])[order][:, order], expected, atol=5e-5)
+    assert result["weights"][order[0]][0] == pytest.approx(math.log10(20 / 8)) and np.shape(result["weights"]) == (3, 5)
 
 
 @pytest.mark.parametrize("header", ["", "term,1,2\n", ",2019,2020\n"])
@@ -64,7 +68,10 @@ def test_without_df_it_comes_from_the_table(counted, header):
         ("swim", "flow", "counts:6: 'flow' is on line 5 too"),
         ("8,17", "8,21", "'current' has a df of 21, but there are 20 documents"),
         ("8,17", "8,2", "'current' has a df of 2, but is in 3 documents"),
-        (CSV, "Just words.", "no row is a term"),
+        (CSV, "Just words.", "not a term and counts alone"),
+        (CSV, "water 9, 2, 0; 8\nflow 5, 4, 6; 14", "with one separator"),
+        (CSV, "water,9,2,O\nflow,5,4,6", "counts:1: 'O' is not a count"),
+        (CSV, "Term/Year,2019,2020,2021\nflow,5,4,6", "counts:1: this row could be counts or a header"),
     ],
 )
 def test_mistakes_in_a_table(counted, old, new, message):

@@ -111,10 +111,13 @@ def evaluate(
 ) -> None:
     """Score a tagger: accuracy, each tag's precision and recall, the commonest errors, and a confusion plot."""
     from nmt.analysis.tags import markdown, plot_confusion
+    from nmt.tagging.matrices import check_tagset
 
     options.check_picture("--plot", plot)
     tagger = nmt.Tagger.load(model, threads)
-    scores = tagger.evaluate(nmt.read_tagged(gold, column=column or tagger.settings.column, encoding=encoding))
+    sentences = nmt.read_tagged(gold, column=column or tagger.settings.column, encoding=encoding)
+    check_tagset(gold, sentences, tagger.tag_index)
+    scores = tagger.evaluate(sentences)
     print(json.dumps(scores, indent=2, ensure_ascii=False) if as_json else markdown(scores), flush=True)
     if plot or os.access(model, os.W_OK):
         plot_confusion(scores["confusion"], plot := plot or model / "confusion.png")

@@ -2,7 +2,6 @@
 
 import logging
 import math
-import os
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,7 +11,7 @@ import torch
 from nmt.config import build
 from nmt.device import Hardware
 from nmt.errors import UserError
-from nmt.folder import member, model_config, read_json
+from nmt.folder import PathLike, member, model_config, read_json
 from nmt.lm.networks import Network, new_network
 from nmt.lm.scoring import Predictions, predict
 from nmt.lm.settings import LMSettings
@@ -33,7 +32,7 @@ class LanguageModel:
     folder: Path
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str], threads: int | None = None) -> "LanguageModel":
+    def load(cls, folder: PathLike, threads: int | None = None) -> "LanguageModel":
         folder = Path(folder)
         if threads:
             torch.set_num_threads(threads)
@@ -47,8 +46,9 @@ class LanguageModel:
         return self.predictions(read_json(member(self.folder, TEST_SET))["text"] if text is None else text).summary()
 
     def predictions(self, text: str) -> Predictions:
-        if not (text := normalised(text, self.settings.letters_only)):
-            raise UserError("The text is empty, so it has no perplexity.")
+        text = normalised(text, self.settings.letters_only)
+        if not text or (self.settings.letters_only and text == " "):
+            raise UserError("The text has no character that this model reads, so it has no perplexity.")
         if missing := self.alphabet.lacks(text):
             log.warning(f"Training never saw {missing}. Such characters count as one more, and very unlikely, one.")
         return predict(self.network, self.alphabet.encode(self.alphabet.start + text))

@@ -42,7 +42,8 @@ def read_sets(path: Path, encoding: str, letters_only: bool, test_size: int | No
     test_size = test_size or min(HELD_OUT, len(text) // 10)
     if (rest := len(text) - test_size) < FEWEST_CHARACTERS:
         kind = "letters from A to Z and spaces" if letters_only else "characters"
-        raise UserError(f"{path}: {max(rest, 0)} {kind} are too few to train on. Give at least {FEWEST_CHARACTERS}.")
+        fault = f"it has {len(text):,} {kind}, and a test_size of {test_size:,} leaves too few to train on"
+        raise UserError(f"{path}: {fault}. At least {FEWEST_CHARACTERS} are needed.")
     valid_size = min(HELD_OUT, rest // 20)
     start = (rest - valid_size) // 2
     return Sets(text[:start] + text[start + valid_size : rest], text[start : start + valid_size], text[rest:])

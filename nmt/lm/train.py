@@ -2,14 +2,13 @@
 
 import dataclasses
 import logging
-import os
 from pathlib import Path
 from typing import Any
 
 import torch
 
 from nmt.device import Hardware
-from nmt.folder import CONFIG, write_json
+from nmt.folder import CONFIG, PathLike, write_json
 from nmt.identity import digest
 from nmt.lm.model import TASK, TEST_SET, LanguageModel
 from nmt.lm.networks import new_network
@@ -22,8 +21,6 @@ from nmt.training.run import run_in
 from nmt.training.trainer import Trainer
 
 log = logging.getLogger(__name__)
-
-PathLike = str | os.PathLike[str]
 
 
 def train_lm(

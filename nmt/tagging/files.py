@@ -81,10 +81,7 @@ class TaggedFile:
             for token in line.split():
                 word, _, tag = token.rpartition("/")
                 if not (word and tag):
-                    remedy = (
-                        "Write word/TAG, two columns or CoNLL-U" if self.gold else "For plain text, give --format text"
-                    )
-                    raise self._malformed(number, f"{token[:40]!r} is not a word, a slash and a tag. {remedy}.")
+                    raise self._malformed(number, f"{token[:40]!r} is not a word, a slash and a tag. {self._remedy}")
                 sentence.words.append(word)
                 sentence.tags.append(tag)
             yield sentence
@@ -126,14 +123,20 @@ class TaggedFile:
         return word, tag
 
     def _conll_row(self, number: int, line: str, _: int) -> tuple[str, str]:
-        self.separator = self.separator or (" " if len(line.split()) == 2 and "\t" not in line.strip() else "\t")
+        self.separator = self.separator or (" " if line.split()[1:] and "\t" not in line.strip() else "\t")
         cells = [cell.strip() for cell in line.rstrip().split("\t")] if self.separator == "\t" else line.split()
         if len(cells) == 1 and not self.gold and len(line.split()) == 1:
             return cells[0], ""
-        if len(cells) != 2 or not all(cells):
+        if len(cells) != 2 or not all(cells) or " " in cells[1]:
             between = "a tab" if self.separator == "\t" else "a space"
-            raise self._malformed(number, f"{line[:40]!r} is not a word, {between} and a tag, as the other lines are.")
+            raise self._malformed(number, f"{line[:40]!r} is not a word, {between} and a tag. {self._remedy}")
+        if self.gold and cells[1] == "_":
+            raise self._malformed(number, f"{cells[0][:40]!r} has no tag. Fill it in.")
         return cells[0], cells[1]
+
+    @property
+    def _remedy(self) -> str:
+        return "Write word/TAG, two columns or CoNLL-U." + " For plain text, give --format text." * (not self.gold)
 
     def _malformed(self, number: int, fault: str) -> UserError:
         return UserError(f"{self.name}:{number}: {fault}")
@@ -141,25 +144,31 @@ class TaggedFile:
 
 def _format_of(head: list[str], tagset: Collection[str] | None) -> Format:
     """Most lines decide, so that one malformed line is reported as such and does not change the format."""
-    rows = [line.split() for line in head if line.strip()]
+    lines = [line.strip() for line in head if line.strip()]
+    rows = [line.split() for line in lines]
     tokens = [token.rpartition("/") for row in rows for token in row]
-
-    def is_tag(text: str, among: int) -> bool:
-        """Plain text has slashes and two-word lines too, so there a tag must be the model's, or look like one."""
-        return tagset is None or text in tagset or text == "_" or (among > 2 and text.isupper())
-
-    if any(_CONLLU_ROW.match(line) for line in head):
+    numbers = [row[0] for row in rows if len(row) >= CONLLU_WIDTH and "_" in row]
+    if any(_CONLLU_ROW.match(line) for line in lines) or numbers[:2] == ["1", "2"]:
         return "conllu"
-    if _most(bool(word) and is_tag(tag, len(tokens)) for word, _, tag in tokens):
-        return "slashes"
-    if _most(line.strip().count("\t") == 1 for line in head if line.strip()):
-        return "conll"
-    if _most(len(row) == 2 and is_tag(row[1], 0) for row in rows):
-        return "conll"
     if tagset is None:
-        return "conll" if _most("\t" in line.strip() for line in head if line.strip()) else "slashes"
-    shape = "".join("w" if line.strip() else " " for line in head).strip()
-    a_word_a_line = len(tokens) == len(rows) and "www" in shape and " " in shape
+        slashed = _most(bool(word) for word, _, _ in tokens)
+        return "conll" if not slashed and _most("\t" in line or len(line.split()) == 2 for line in lines) else "slashes"
+
+    # Plain text has slashes and short lines too, so here a tag must be the model's, or the whole must look tagged.
+    all_slashed = all(word for word, _, _ in tokens) and len(tokens) > len(rows)
+    if all_slashed or _most(bool(word) and (tag in tagset or tag == "_") for word, _, tag in tokens):
+        return "slashes"
+    if _most(line.count("\t") == 1 for line in lines):
+        return "conll"
+    width = len(rows[0]) if rows else 0
+    if width > 1 and _most(len(row) == width for row in rows):
+        is_tag = (
+            row[1] in tagset or (len(rows) > 1 and row[1].isupper() and len(row[1]) > 1) for row in rows if row[1:]
+        )
+        if _most(is_tag) or (len(rows) > 2 and all(line.count("\t") == width - 1 for line in lines)):
+            return "conll"
+    shape = "".join("w" if line.strip() else " " for line in head)
+    a_word_a_line = len(tokens) == len(rows) and "www " in shape
     return "conll" if a_word_a_line else "text"
 
 

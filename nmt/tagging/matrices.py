@@ -1,12 +1,12 @@
 """From a tagged file to matrices of numbers. These steps are public; docs/tagging.md shows them in use."""
 
-import os
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from nmt.errors import UserError
+from nmt.folder import PathLike
 from nmt.tagging.files import Column, TaggedFile
 from nmt.text.sequences import Sequences
 
@@ -15,7 +15,7 @@ Tagged = list[tuple[str, str]]  # a sentence, as each term with its tag
 
 
 def read_tagged(
-    path: str | os.PathLike[str],
+    path: PathLike,
     term_index: Index | None = None,
     tag_index: Index | None = None,
     *,
@@ -31,6 +31,13 @@ def read_tagged(
     if tag_index is not None:
         extend(tag_index, (sentence.tags for sentence in sentences))
     return [list(zip(sentence.words, sentence.tags, strict=True)) for sentence in sentences]
+
+
+def check_tagset(path: Path, sentences: Iterable[Tagged], tagset: Collection[str]) -> None:
+    tags = [tag for sentence in sentences for _, tag in sentence]
+    if 2 * len(foreign := [tag for tag in tags if tag not in tagset]) > len(tags):
+        fault = f"most of its tags, such as {foreign[0]!r}, are not in the training set"
+        raise UserError(f"{path}: {fault}. Use one tag set; in CoNLL-U, --column chooses it.")
 
 
 def extend(index: Index, sentences: Iterable[Iterable[str]]) -> Sequences:

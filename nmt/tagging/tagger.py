@@ -1,7 +1,6 @@
 """The Tagger: a network with all that it needs to turn words into tags."""
 
 import dataclasses
-import os
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
@@ -16,6 +15,7 @@ from nmt.errors import UserError
 from nmt.folder import (
     CONFIG,
     WEIGHTS,
+    PathLike,
     damaged,
     member,
     model_config,
@@ -50,7 +50,7 @@ class Tagger:
         self.pretrained = [source for source in (vectors, settings.bert and Bert(settings.bert, hardware)) if source]
 
     @classmethod
-    def load(cls, folder: str | os.PathLike[str], threads: int | None = None) -> "Tagger":
+    def load(cls, folder: PathLike, threads: int | None = None) -> "Tagger":
         folder = Path(folder)
         if threads:
             torch.set_num_threads(threads)
@@ -61,7 +61,7 @@ class Tagger:
         tagger.network = with_weights(tagger.new_network, folder).to(tagger.device)
         return tagger
 
-    def save(self, folder: str | os.PathLike[str]) -> None:
+    def save(self, folder: PathLike) -> None:
         """Write a folder that `load` and --model open. It must be new or empty."""
         require_empty(folder := Path(folder), "Choose another folder.")
         folder.mkdir(parents=True, exist_ok=True)

@@ -3,7 +3,6 @@
 import dataclasses
 import logging
 import math
-import os
 import shutil
 import time
 from collections import Counter
@@ -16,23 +15,22 @@ import torch
 
 from nmt.device import Hardware
 from nmt.errors import UserError
+from nmt.folder import PathLike
 from nmt.identity import digest
 from nmt.progress import show_notes
-from nmt.tagging.files import TaggedFile
-from nmt.tagging.matrices import Tagged, read_tagged, tags_of, terms_of
+from nmt.tagging.matrices import Tagged, check_tagset, read_tagged, tags_of, terms_of
 from nmt.tagging.pretrained import Vectors
 from nmt.tagging.settings import PRESETS, TaggerSettings, fitted
 from nmt.tagging.tagger import Tagger
 from nmt.tagging.task import IGNORED, Labelled, NextWordModel, PretrainingTask, TaggingTask
 from nmt.tagging.vocabulary import Vocabulary
 from nmt.text.batching import sample_rows
+from nmt.text.lines import read_lines
 from nmt.training.run import run_in
 from nmt.training.trainer import Trainer
 from nmt.weights import with_weights
 
 log = logging.getLogger(__name__)
-
-PathLike = str | os.PathLike[str]
 
 LONGEST = 256  # words; training reads a longer sentence in parts
 MOST_TAGS = 10_000
@@ -92,11 +90,8 @@ def _read(train_path: Path, valid_path: Path | None, settings: TaggerSettings) -
         raise UserError(
             f"{train_path}: {len(tags):,} tags, over the limit of {MOST_TAGS:,}. Put words first, then tags."
         )
-    foreign = [tag for tag in chain.from_iterable(tags_of(valid)) if tag not in tags]
-    if valid_path and 2 * len(foreign) > sum(map(len, valid)):
-        raise UserError(
-            f"{valid_path}: most of its tags, such as {foreign[0]!r}, are not in {train_path}. Use one tag set."
-        )
+    if valid_path:
+        check_tagset(valid_path, valid, tags)
     return _in_parts(train), valid
 
 
@@ -146,8 +141,7 @@ def _new_tagger(train: list[Tagged], settings: TaggerSettings, hardware: Hardwar
         raise UserError("A pretrained encoder has seen the words that pretraining predicts. Use one of the two.")
     raw: list[list[str]] = []
     if settings.raw_text:
-        file = TaggedFile(Path(settings.raw_text), encoding=settings.encoding, tagset=())
-        raw = _in_parts([sentence.words for sentence in file])
+        raw = _in_parts([line.split() for line in read_lines(Path(settings.raw_text), settings.encoding)])
     terms = Counter(chain.from_iterable(terms_of(train)))
     tags = dict.fromkeys(chain.from_iterable(tags_of(train)))
     vocabulary = Vocabulary.learn(terms, tags, terms + Counter(chain.from_iterable(raw)), settings)

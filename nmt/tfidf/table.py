@@ -1,7 +1,10 @@
 """A table of counts, with a row for each term and a column for each document."""
 
 import csv
+import logging
 import re
+import unicodedata
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
@@ -10,11 +13,17 @@ import numpy as np
 from nmt.errors import UserError
 from nmt.text.lines import read_text
 
-SEPARATORS = "\t;,| "
-TERM_HEADINGS = ("", "term", "terms", "word", "words", "token")
-DF_HEADINGS = ("df", "document frequency", "document_frequency")
+log = logging.getLogger(__name__)
 
-_COUNT = re.compile(r"(\d{1,15})(?:[.,]0{1,2})?")  # 1.000 might be one or a thousand
+SEPARATORS = "\t;,| "
+SAMPLE = 100  # lines from which the separator is told
+TOTALS = ("total", "sum", "grand total")
+ROW_NUMBERS = ("", "#", "id", "index", "no")
+
+_CORNER = re.compile(r"|terms?|words?|tokens?|lemmas?", re.IGNORECASE).fullmatch
+_DF = re.compile(r"df|doc(ument)?[ _.-]*freq(uency|\.)?", re.IGNORECASE).fullmatch
+_COUNT = re.compile(r"(\d{1,15})(?:[.,]0{1,2})?|\d(?:\.\d+)?[eE]\+?0?\d")  # 1.000 might be one or a thousand
+_ENDS_IN_A_COUNT = re.compile(r"[\s,;:]\d+$").search
 
 Record = tuple[int, list[str]]  # line number, cells
 
@@ -27,64 +36,96 @@ class Counts(NamedTuple):
 
 
 def read_counts(path: Path, encoding: str) -> Counts:
-    lines = read_text(path, encoding).split("\n")
-    separator = max(
-        SEPARATORS, key=lambda mark: sum(len(cells) for _, cells in _records(lines[:100], mark) if _is_data(cells))
-    )
-    records = _records(lines, separator)
-    header, rows = _split(records)
-    if not rows:
-        raise UserError(f"{path}: no row is a term followed by whole numbers. Write rows such as `water,9,2,0`.")
+    lines = unicodedata.normalize("NFC", read_text(path, encoding)).split("\n")
+
+    def cells_of_data(separator: str) -> int:
+        return sum(len(cells) for _, cells in _records(path, lines[:SAMPLE], separator) if _is_data(cells))
+
+    header, rows = _split(path, _records(path, lines, max(SEPARATORS, key=cells_of_data)))
+    if not rows or all(_ENDS_IN_A_COUNT(cells[0]) for _, cells in rows):
+        raise UserError(f"{path}: its rows are not a term and counts alone, with one separator, as in water,9,2,0.")
     width = len(rows[0][1])
-    if separator == " " and header and len(header) == width - 1:  # the corner is empty
-        header = ["", *header]
-    if header and len(header) != width:
+    names = header[1 - width :] if header else [str(number) for number in range(1, width)]
+    if header and len(header) not in (width, width - 1):  # between spaces, an empty corner is no cell
         raise UserError(f"{path}:{rows[0][0]}: {width} columns, where the header above has {len(header)}.")
+    terms, numbers = _numbers(path, rows)
 
-    first_lines: dict[str, int] = {}
-    numbers = np.zeros((len(rows), width - 1), np.int64)
-    for row, (line, (term, *cells)) in enumerate(rows):
-        if len(cells) != width - 1 or not term:
-            raise UserError(f"{path}:{line}: this is not a term and {width - 1} numbers, as the rows above are.")
-        if first_lines.setdefault(term, line) != line:
-            raise UserError(f"{path}:{line}: {term!r} is on line {first_lines[term]} too. Give each term one row.")
-        for column, cell in enumerate(cells):
-            if not (count := _COUNT.fullmatch(cell or "0")):
-                raise UserError(f"{path}:{line}: {cell[:40]!r} is not a count. Write a whole number, in digits alone.")
-            numbers[row, column] = int(count[1])
-
-    names = header[1:] if header else [str(number) for number in range(1, width)]
-    is_df = np.array([name.lower() in DF_HEADINGS for name in names])
-    if is_df.all() or is_df.sum() > 1:
+    is_df = np.array([bool(_DF(name)) for name in names])
+    counts_up = (np.diff(numbers, axis=0) == 1).all(axis=0)
+    is_document = ~is_df & ~(counts_up & [name.lower() in ROW_NUMBERS for name in names])
+    if not is_document.any() or is_df.sum() > 1:
         raise UserError(f"{path}: give a column for each document, and at most one headed df.")
-    df = numbers[:, is_df.argmax()].tolist() if is_df.any() else None
-    return Counts(np.array(names)[~is_df].tolist(), list(first_lines), numbers[:, ~is_df].T, df)
+    terms, counts = _without_total(terms, numbers[:, is_document])
+    names, counts = _without_total(np.array(names)[is_document].tolist(), counts.T)
+    df = numbers[: len(terms), is_df.argmax()].tolist() if is_df.any() else None
+    log.info(f"{path}: {len(terms):,} terms, {len(names):,} documents and {'a' if df else 'no'} df column.")
+    return Counts(names, terms, counts, df)
 
 
-def _records(lines: list[str], separator: str) -> list[Record]:
-    """Without empty rows and columns, or the rule under a Markdown header."""
+def _records(path: Path, lines: list[str], separator: str) -> list[Record]:
+    """The terms first, and without empty rows and columns or the rule under a Markdown header."""
     lines = [" ".join(line.split()) for line in lines] if separator == " " else lines
     reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    records = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader if "".join(cells).strip(" -:")]
+    try:
+        records = [(reader.line_num, [*map(str.strip, cells)]) for cells in reader if "".join(cells).strip(" -:")]
+    except csv.Error as error:
+        raise UserError(f"{path}:{reader.line_num}: not a table ({error}). Look for an unclosed quote.") from None
     used = {column for _, cells in records for column, cell in enumerate(cells) if cell}
-    return [(line, [cell for column, cell in enumerate(cells) if column in used]) for line, cells in records]
+    words = Counter(column for _, cells in records for column, cell in enumerate(cells) if _count(cell) is None)
+    terms = [column for column, rows in words.items() if rows > max(1, len(records) / 2)][:1]
+    order = [*terms, *sorted(used - set(terms))]
+    return [(line, [cells[column] for column in order if column < len(cells)]) for line, cells in records]
+
+
+def _split(path: Path, records: list[Record]) -> tuple[list[str] | None, list[Record]]:
+    """The header if there is one, and the rows of counts. A title above them is passed over."""
+    for place, (line, cells) in enumerate(records):
+        rest, headings = records[place + 1 :], [cell for cell in cells[1:] if cell and not _DF(cell)]
+        numbers = [number for number in map(_count, headings) if number is not None]
+        if not headings:
+            continue
+        if not numbers:
+            following = rest[0][1] if rest else []
+            if (all(cells[1:]) or _is_data(following)) and len(cells) >= len(following) - 1:
+                return cells, rest
+        elif any(map(_DF, cells)) or (_CORNER(cells[0]) and len(numbers) > 1 and numbers == sorted(set(numbers))):
+            return cells, rest
+        elif len(numbers) > 2 and numbers[0] in (1, *range(1800, 2100)) and set(np.diff(numbers)) == {1}:
+            remedy = "If it is one, write `term` in its first cell. If not, put a header above it"
+            raise UserError(f"{path}:{line}: this row could be counts or a header. {remedy}.")
+        else:
+            return None, records[place:]
+    return None, []
+
+
+def _numbers(path: Path, rows: list[Record]) -> tuple[list[str], np.ndarray]:
+    """The terms, and [terms, columns]."""
+    first_lines: dict[str, int] = {}
+    numbers = np.zeros((len(rows), len(rows[0][1]) - 1), np.int64)
+    for row, (line, (term, *cells)) in zip(numbers, rows, strict=True):
+        if len(cells) != len(row) or not term:
+            raise UserError(f"{path}:{line}: this is not a term and {len(row)} numbers, as the rows above are.")
+        if first_lines.setdefault(term, line) != line:
+            raise UserError(f"{path}:{line}: {term!r} is on line {first_lines[term]} too. Give each term one row.")
+        if None in (counts := [*map(_count, cells)]):
+            cell = cells[counts.index(None)]
+            raise UserError(f"{path}:{line}: {cell[:40]!r} is not a count. Write a whole number, in digits alone.")
+        row[:] = counts
+    return list(first_lines), numbers
+
+
+def _without_total(labels: list[str], numbers: np.ndarray) -> tuple[list[str], np.ndarray]:
+    """A spreadsheet's last row, if it is called a total and is the sum of the others."""
+    is_total = labels[-1].lower() in TOTALS and len(labels) > 2 and (numbers[:-1].sum(0) == numbers[-1]).all()
+    return (labels[:-1], numbers[:-1]) if is_total else (labels, numbers)
+
+
+def _count(cell: str) -> int | None:
+    """An empty cell is 0."""
+    if not (match := _COUNT.fullmatch(cell or "0")):
+        return None
+    return int(match[1]) if match[1] else int(number) if (number := float(cell)).is_integer() else None
 
 
 def _is_data(cells: list[str]) -> bool:
-    return len(cells) > 1 and any(cells[1:]) and all(_COUNT.fullmatch(cell) for cell in cells[1:] if cell)
-
-
-def _split(records: list[Record]) -> tuple[list[str] | None, list[Record]]:
-    """The header if there is one, and the rows of counts. A title above them is passed over."""
-    for place, (_, cells) in enumerate(records):
-        headings = [cell for cell in cells[1:] if cell]
-        numbered = _is_data(cells) and headings == sorted(set(headings), key=lambda cell: (len(cell), cell))
-        if numbered and cells[0].lower() in TERM_HEADINGS and len(headings) > 1:  # term,1,2,3
-            return cells, records[place + 1 :]
-        has_names = any(any(map(str.isalpha, cell)) for cell in headings)
-        if headings and not has_names:
-            return None, records[place:]
-        following = records[place + 1][1] if place + 1 < len(records) else []
-        if has_names and (len(headings) == len(cells) - 1 or _is_data(following)) and len(cells) >= len(following) - 1:
-            return cells, records[place + 1 :]
-    return None, []
+    return any(cells[1:]) and None not in map(_count, cells[1:])

@@ -1,5 +1,6 @@
 """tf = log10(count + 1), idf = log10(N / df), weight = tf × idf."""
 
+import logging
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -13,8 +14,10 @@ from scipy import sparse
 from nmt.config import suggestion
 from nmt.errors import UserError
 
+log = logging.getLogger(__name__)
+
 # Chinese and Japanese have no spaces, so there each character is a term.
-_TERM = regex.compile(r"(?V1)[\p{Han}\p{Hiragana}]|([\w--\p{Han}--\p{Hiragana}--_]+)(?:'(?1))*")
+_TERM = regex.compile(r"(?V1)[\p{Han}\p{Hiragana}]|(?=[\p{L}\p{N}])([\w--\p{Han}--\p{Hiragana}--_]+)(?:'(?1))*")
 COSINES_AT_ONCE = 2**22
 
 
@@ -63,6 +66,8 @@ class TfIdf:
             raise UserError(
                 f"{terms[term]!r} has a df of {frequencies[term]}, but is in {present[term]} documents. Correct it."
             )
+        if total == 1:
+            log.warning("In a single document every term has an idf of 0. Give two or more.")
         weights.data = np.log10(weights.data + 1) * np.log10(total / frequencies[weights.indices])
         return cls(list(terms), weights)
 
@@ -74,7 +79,7 @@ class TfIdf:
         """The same, in little memory."""
         lengths = np.sqrt(self.weights.power(2).sum(axis=1))
         units = sparse.diags_array(1 / np.where(lengths > 0, lengths, 1)) @ self.weights
-        others, step = units.T.tocsr(), max(1, COSINES_AT_ONCE // len(lengths))
+        others, step = units.T.tocsr(), max(1, COSINES_AT_ONCE // max(1, len(lengths)))
         for start in range(0, len(lengths), step):
             yield from (units[start : start + step] @ others).toarray().clip(max=1)
 

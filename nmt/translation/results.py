@@ -59,6 +59,7 @@ def _validate(translator: Translator, data: Prepared, size: int) -> tuple[dict[s
 
 def choose_decoding(translator: Translator, data: Prepared, folder: Path) -> dict[str, Any]:
     """Store the search that scores best on validation, and the fastest path that matches it. Returns what was tried."""
+    assert translator.engine.route.workers == 1  # forked workers would not see `decoding` change
     sources, references = valid_text(data, CHOOSING_PAIRS)
     decoding, searches = translator.engine.config["decoding"], []
     for beam, length_penalty in bar(SEARCHES, "Choosing the beam"):

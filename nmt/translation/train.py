@@ -14,7 +14,7 @@ import torch
 
 from nmt.device import Hardware
 from nmt.errors import UserError
-from nmt.folder import CONFIG, REQUEST, write_json
+from nmt.folder import CONFIG, REQUEST, PathLike, write_json
 from nmt.progress import show_notes
 from nmt.training import ranks
 from nmt.training.run import has_finished, held
@@ -27,8 +27,6 @@ from nmt.translation.settings import SearchSettings, TranslationSettings, fitted
 from nmt.translation.task import TranslationTask
 
 log = logging.getLogger(__name__)
-
-PathLike = str | os.PathLike[str]
 
 
 def train(

@@ -64,6 +64,7 @@ def test_the_other_column_and_another_encoding(file):
         ("a/DET dog/\n", "file:1: 'dog/'"),
         ("A dog runs .\n", "file:1: 'A' is not"),
         ("a/DET\rdog/NOUN\r", "carriage returns"),
+        ("The\t_\n", "file:1: 'The' has no tag"),
         ("\n\n", "no tagged word"),
     ],
 )
@@ -82,6 +83,11 @@ def test_a_malformed_line_is_named(file, text, message):
         ("a/DET my/dog/NOUN\n", "a/X my/dog/X\n"),
         ("a/DT dog/NN runs/VBZ\n", "a/X dog/X runs/X\n"),
         ("a\tDET\n#\t_\n\ngo\tVERB\n", "a\tX\n#\tX\n\ngo\tX\n"),
+        ("The/at dog/nn\n", "The/X dog/X\n"),
+        ("AC/DC\nI/O\nand/or\n", "AC/DC/X\nI/O/X\nand/or/X\n"),
+        ("The DT\ndog NN\n", "The X\ndog X\n"),
+        ("Am I late\nMay I go\n", "Am/X I/X late/X\nMay/X I/X go/X\n"),
+        ("a\ndog\nruns\n\n", "a\tX\ndog\tX\nruns\tX\n\n"),
         ("a DET\ndog NOUN\n", "a X\ndog X\n"),
         ("a\ndog\nruns\n\ngo\n", "a\tX\ndog\tX\nruns\tX\n\ngo\tX\n"),
         (
@@ -97,6 +103,20 @@ def test_a_malformed_line_is_named(file, text, message):
 def test_only_the_tags_change_when_a_file_is_written_back(file, text, expected):
     source = TaggedFile(file(text), tagset=TAGSET)
     assert [line for each in source for line in source.retagged(each, "X" * len(each.words))] == expected.splitlines()
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "id1\tThe dog runs .\nid2\tA cat sleeps .\n",
+        "The DT B-NP\ndog NN I-NP\n",
+        "1\tThe\tDET\n2\tdog\tNOUN\n3\truns\tVERB\n",
+        "1 A a DET D _ 2 det 2:det X=Y\n2 dog dog NOUN N _ 0 root 0:root X=Y\n",
+    ],
+)
+def test_other_tables_are_neither_cut_down_nor_tagged_cell_by_cell(file, text):
+    with pytest.raises(nmt.UserError, match="file:1: "):
+        list(TaggedFile(file(text), tagset=TAGSET))
 
 
 def test_indexes_have_no_gaps_and_matrices_are_padded_with_zeros(file):

@@ -150,7 +150,7 @@ def test_a_stopped_and_resumed_run_equals_an_unbroken_one(train, tmp_path, stop_
 def test_pretraining_cannot_see_the_word_that_it_predicts_and_learns_the_raw_texts_words(train, tmp_path, caplog):
     (tmp_path / "raw").write_text("the quux will zap the quux .\n" * 5)
     with caplog.at_level("INFO", "nmt"):
-        tagger = nmt.Tagger.load(train(raw_text=str(tmp_path / "raw"), pretrain_epochs=8, validate_every=8, steps=8))
+        tagger = nmt.Tagger.load(train(raw_text=tmp_path / "raw", pretrain_epochs=8, validate_every=8, steps=8))
     losses = [
         float(line.split("train_nll ")[1].split()[0])
         for line in caplog.messages
@@ -198,6 +198,7 @@ def test_mistakes_leave_no_folder_in_the_way(cli, bank, model, toy_model, tmp_pa
     (tmp_path / "other").write_text("the/DT run/NN\n")
     result = cli("tag", "train", bank / "toy-train.txt", "--valid", tmp_path / "other", "--out", tmp_path / "out")
     assert result.exit_code == 2 and "Use one tag set" in result.stderr and not (tmp_path / "out").exists()
+    assert "Use one tag set" in cli("tag", "evaluate", tmp_path / "other", "--model", model).stderr
     assert "holds a translation model" in cli("tag", "run", "--model", toy_model).stderr
     assert "holds a tagging model" in cli("translate", "--model", model).stderr
     shutil.copytree(model, tmp_path / "copy")
