@@ -59,7 +59,7 @@ def log(x: Value) -> Value:
 
 
 def exp(x: Value) -> Value:
-    """For x up to 0, as 2^whole * 2^fraction: the first is put into a float's exponent, the second is a series."""
+    """For x up to 60, as 2^whole * 2^fraction: the first is put into a float's exponent, the second is a series."""
     power = maximum(x, -60.0) * math.log2(math.e)  # anything smaller could lead to denormals, which are slow
     whole = rounded(power)
     fraction, series = power - floats(whole), floats(math.log(2) ** 5 / math.factorial(5))

@@ -38,10 +38,7 @@ class _Int8Product(torch.autograd.Function):
     def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, processor: Processor) -> Tensor:
         from nmt.kernels import team, training  # LLVM is installed only where there are kernels
 
-        outputs, inputs = weight.shape
-        onward, ctx.back = _room(outputs, inputs, processor), _room(inputs, outputs, processor)
-        scratch = torch.empty_like(weight, dtype=torch.int8), torch.empty(outputs, 3)
-        team.run(training.pack_rows, processor, *onward, weight, bias, *scratch)
+        onward, ctx.back = packed(weight, bias, processor), _room(weight.size(1), weight.size(0), processor)
         team.run(training.pack_columns, processor, *ctx.back, weight)  # now, while the weights are in the cache
         ctx.processor = processor
         ctx.save_for_backward(x)
@@ -51,6 +48,16 @@ class _Int8Product(torch.autograd.Function):
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         rows, x = gradient.flatten(0, -2), ctx.saved_tensors[0].flatten(0, -2)
         return _multiply(gradient, ctx.back, ctx.processor), rows.T @ x, rows.sum(0), None
+
+
+def packed(weight: Tensor, bias: Tensor, processor: Processor) -> Packed:
+    """For x @ weight.T + bias."""
+    from nmt.kernels import team, training
+
+    room = _room(len(weight), weight.size(1), processor)
+    scratch = torch.empty_like(weight, dtype=torch.int8), torch.empty(len(weight), 3)
+    team.run(training.pack_rows, processor, *room, weight, bias, *scratch)
+    return room
 
 
 def _room(outputs: int, inputs: int, processor: Processor) -> Packed:

@@ -5,6 +5,9 @@ from typing import Literal
 import torch
 from torch import Tensor, nn
 
+from nmt.kernels.processor import Processor
+from nmt.layers.linear import WIDTH_STEP, packed
+
 Cell = Literal["rnn", "gru", "lstm"]
 CELLS: dict[str, type[nn.RNNBase]] = {"rnn": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}
 
@@ -37,3 +40,34 @@ class Recurrent(nn.Module):
         if self.backward is None:
             return states
         return torch.cat([states, mirrored(self.backward(mirrored(x, lengths))[0], lengths)], dim=-1)
+
+
+class Int8Recurrent(nn.Module):
+    """Stands in for a trained LSTM layer on a CPU. The batch's longest sentences must come first."""
+
+    def __init__(self, layer: Recurrent, processor: Processor) -> None:
+        super().__init__()
+        sides = [side.state_dict() for side in layer.children()]
+        matrices = [torch.cat([side["weight_ih_l0"], side["weight_hh_l0"]], dim=1) for side in sides]
+        biases = [side["bias_ih_l0"] + side["bias_hh_l0"] for side in sides]
+        each = [packed(matrix, bias, processor) for matrix, bias in zip(matrices, biases, strict=True)]
+        self.weights = [torch.cat(parts) for parts in zip(*each, strict=True)]
+        self.processor, self.hidden, self.directions = processor, layer.onward.hidden_size, len(sides)
+
+    @staticmethod
+    def suits(layer: Recurrent) -> bool:
+        lstm = layer.onward
+        return isinstance(lstm, nn.LSTM) and not (lstm.input_size % WIDTH_STEP or lstm.hidden_size % WIDTH_STEP)
+
+    def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
+        from nmt.kernels import lstm, team
+
+        (batch, length, inputs), hidden = x.shape, self.hidden
+        assert (lengths[:-1] >= lengths[1:]).all() and lengths[0] <= length  # the kernel takes them for addresses
+        out, rows = x.new_zeros(batch, length, self.directions * hidden), self.directions * batch
+        joined, cells, ranges, gates = (torch.zeros(rows, n) for n in (inputs + hidden, hidden, 2, 4 * hidden))
+        scratch = joined, cells, torch.empty_like(joined, dtype=torch.int8), ranges, gates
+        team.run(
+            lstm.lstm, self.processor, batch, length, out, x.contiguous(), lengths[:, None], *self.weights, *scratch
+        )
+        return out

@@ -1,10 +1,14 @@
 """The tagger's network: a vector for each word, recurrent layers over the sentence, and a score for each tag."""
 
+import copy
+from typing import Any
+
 import torch
 from torch import Tensor, nn
 
+from nmt.kernels.processor import this_processor
 from nmt.layers.dropout import Dropout
-from nmt.layers.recurrent import Recurrent
+from nmt.layers.recurrent import Int8Recurrent, Recurrent
 from nmt.tagging.encoded import Inputs
 from nmt.tagging.settings import TaggerSettings
 from nmt.tagging.vocabulary import UNKNOWN, Vocabulary
@@ -103,3 +107,12 @@ class Network(nn.Module):
                 states = states + (self.shortcut(x) if layer is self.layers[0] else x)
             x = states
         return self.output(x)
+
+    def fastest(self) -> "Network":
+        """For tagging alone: the same network, with int8 LSTM layers where there are kernels for them."""
+        layers: list[Any] = list(self.layers)
+        processor = this_processor()
+        if not (processor and self.output.weight.is_cpu and all(map(Int8Recurrent.suits, layers))):
+            return self
+        stand_ins: dict[int, Any] = {id(layer): Int8Recurrent(layer, processor) for layer in layers}
+        return copy.deepcopy(self, stand_ins | {id(weight): weight for weight in self.parameters()})

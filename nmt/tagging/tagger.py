@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Iterable, Iterator, Sequence
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -36,7 +37,7 @@ from nmt.weights import with_weights
 
 TASK = "tagging"
 VOCABULARY = "vocabulary.json"
-BATCH_WORDS = 4096
+BATCH_WORDS = 2048
 
 
 class Tagger:
@@ -73,6 +74,10 @@ class Tagger:
         if self.vectors:
             self.vectors.save(folder)
         write_json(folder / CONFIG, {"task": TASK, "settings": dataclasses.asdict(self.settings)})
+
+    @cached_property
+    def _fastest(self) -> Network:
+        return self.network.fastest()
 
     def new_network(self) -> Network:
         return Network(self.settings, self.vocabulary, sum(source.width for source in self.pretrained))
@@ -129,7 +134,7 @@ class Tagger:
     def best_tags(self, encoded: Encoded) -> np.ndarray:
         """[words of all sentences]"""
         tags = np.zeros(len(encoded.sentences.ids), np.int64)
-        for places, logits in logits_of(self.network, encoded, np.flatnonzero(encoded.sentences.lengths)):
+        for places, logits in logits_of(self._fastest, encoded, np.flatnonzero(encoded.sentences.lengths)):
             tags[places] = logits.argmax(-1).numpy()
         return tags
 

@@ -13,7 +13,8 @@ import treebank
 
 import nmt
 from nmt.folder import read_json, read_tensors
-from nmt.layers.recurrent import Recurrent
+from nmt.kernels.processor import AVX2, this_processor
+from nmt.layers.recurrent import Int8Recurrent, Recurrent
 from nmt.tagging import train as training
 from nmt.tagging.evaluation import compare
 from nmt.tagging.matrices import tags_of, terms_of
@@ -52,6 +53,24 @@ def test_two_one_way_layers_equal_torchs_packed_bidirectional_one():
     packed = theirs(torch.nn.utils.rnn.pack_padded_sequence(x, lengths, batch_first=True))[0]
     expected = torch.nn.utils.rnn.pad_packed_sequence(packed, batch_first=True)[0]
     torch.testing.assert_close(ours(x, lengths) * torch.tensor(nmt.length_mask(lengths))[..., None], expected)
+
+
+@pytest.mark.skipif(not this_processor(), reason="there are no kernels for this processor")
+@pytest.mark.parametrize("bidirectional", [False, True])
+@pytest.mark.parametrize("processor", {AVX2, this_processor()})
+def test_the_int8_lstm_is_close_to_torchs_and_a_sentence_does_not_depend_on_its_batch(processor, bidirectional):
+    layer, x = Recurrent("lstm", 128, 64, bidirectional), torch.randn(30, 9, 128)
+    lengths = torch.randint(1, 10, (30,)).sort(descending=True).values
+    fast, inside = Int8Recurrent(layer, processor), torch.tensor(nmt.length_mask(lengths, 9))[..., None]
+    torch.testing.assert_close(fast(x, lengths), layer(x, lengths) * inside, atol=0.03, rtol=0)
+    assert torch.equal(fast(x[20:21], lengths[20:21]), fast(x, lengths)[20:21])
+
+
+def test_the_default_shape_tags_alike_through_its_kernels(train):
+    tagger = nmt.Tagger.load(train(embedding=64, hidden=64, steps=40))
+    assert isinstance(tagger.network.fastest().layers[0], Int8Recurrent) == bool(this_processor())
+    floats = [tagger.vocabulary.tags[tag] for tag in logits(tagger, terms_of(TEST)).argmax(-1)]
+    assert list(itertools.chain(*tagger.tag(terms_of(TEST)))) == floats
 
 
 def test_any_length_and_any_way_of_typing(model):

@@ -1,0 +1,66 @@
+"""An LSTM layer over padded sentences, in int8. No time goes on the padding."""
+
+from nmt.kernels.language import Lanes, Matrix, Value, Variable, loop, parts, repeat, where
+from nmt.kernels.processor import Processor
+from nmt.kernels.product import product, quantise
+from nmt.kernels.team import shared
+from nmt.kernels.vectors import exp, fma, minimum
+
+SENTENCES_AT_ONCE = 12  # on one thread: two tiles of a product
+
+
+def lstm(
+    counter: Matrix,
+    sentences: Value,
+    longest: Value,
+    out: Matrix,  # [sentences * longest, directions * hidden]
+    x: Matrix,  # [sentences * longest, inputs]
+    lengths: Matrix,  # [sentences, 1], longest first
+    panels: Matrix,  # for each direction, the weights [4 * hidden, inputs + hidden] as nmt.kernels.product takes them
+    terms: Matrix,
+    # The rest is scratch, zeroed, with a row for each direction and sentence.
+    joined: Matrix,  # the input and the state, side by side
+    cells: Matrix,
+    quantised: Matrix,
+    ranges: Matrix,
+    gates: Matrix,
+    processor: Processor,
+) -> None:
+    inputs, hidden, directions = x.width, cells.width, out.width // cells.width
+
+    def read(first: Value, backward: Value, scratch: list[Matrix]) -> None:
+        """A few sentences, from `first` on, in one direction."""
+        joined, cells, quantised, ranges, gates = scratch
+        weights = panels.from_row(backward * (4 * hidden // processor.tile_width)), terms.from_row(backward * 3)
+        active, step = Variable(minimum(sentences - first, SENTENCES_AT_ONCE)), Variable(0)
+
+        def place(row: Value) -> Value:
+            return (first + row) * longest + where(backward > 0, lengths[first + row, 0] - 1 - step, step)
+
+        for _ in loop(lengths[first, 0], counter=step):
+            for _ in repeat(lambda: lengths[first + active - 1, 0] <= step):
+                active.set(active - 1)
+            for row in loop(active):
+                for part in parts(inputs):
+                    joined[row, part] = x[place(row), part]
+            quantise(active, quantised, ranges, joined)
+            product(active, gates, quantised, ranges, *weights, False, processor)
+            for row in loop(active):
+                for unit in parts(hidden):
+                    admit, keep, new, show = (gates[row, Lanes(gate * hidden + unit.start)] for gate in range(4))
+                    cells[row, unit] = cell = fma(_sigmoid(keep), cells[row, unit], _sigmoid(admit) * _tanh(new))
+                    joined[row, Lanes(inputs + unit.start)] = state = _sigmoid(show) * _tanh(cell)
+                    out[place(row), Lanes(backward * hidden + unit.start)] = state
+
+    for job in shared(counter, (sentences + (SENTENCES_AT_ONCE - 1)) // SENTENCES_AT_ONCE * directions, 1):
+        first, backward = job // directions * SENTENCES_AT_ONCE, job & (directions - 1)
+        scratch = joined, cells, quantised, ranges, gates
+        read(first, backward, [each.from_row(backward * sentences + first) for each in scratch])
+
+
+def _sigmoid(x: Value) -> Value:
+    return 1.0 / (exp(minimum(x * -1.0, 60.0)) + 1.0)
+
+
+def _tanh(x: Value) -> Value:
+    return fma(_sigmoid(x * 2.0), 2.0, -1.0)
