@@ -24,6 +24,8 @@ def test_any_text_round_trips_without_special_pieces(subwords, line):
     [ids] = subwords.encode([line])
     assert not {PAD, UNK, BOS, EOS} & set(ids)
     assert subwords.decode([ids]) == [line]
+    lines = [line, f"Der {line} Hund ⚀ {line}", *TEXT[:3]]
+    assert subwords.encode_by_word(lines) == subwords.encode(lines)
 
 
 def test_learning_is_quiet_and_repeatable(subwords, capfd):

@@ -2,44 +2,59 @@
 
 import os
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Iterable, Sequence
+from importlib import import_module
 
 import typer
 
-from nmt.cli import analysis, export, lm, report, score, tag, tfidf, train, translate
 from nmt.errors import UserError
 from nmt.progress import show_notes
 
 USER_ERROR = 2
 
+# Each command is a function of that name in one of this package's modules, and each group is a module.
+COMMANDS = {
+    **{"train": "train", "translate": "translate", "score": "score", "export": "export"},
+    **dict.fromkeys(["attention", "curve", "heads", "study"], "analysis"),
+    **{"report": "report", "submit": "report", "settings": "train", "tfidf": "tfidf"},
+}
+GROUPS = {
+    "tag": ("Part-of-speech taggers.", ["train", "run", "evaluate", "settings"]),
+    "lm": ("Character language models.", ["train", "perplexity", "generate", "settings"]),
+}
 
-def _group(about: str, *commands: Callable[..., None]) -> typer.Typer:
+
+def _group(about: str, commands: Iterable[tuple[str, str]]) -> typer.Typer:
     group = typer.Typer(
         help=about,
+        callback=lambda: None,  # a group, even with one command
         add_completion=False,
         pretty_exceptions_enable=False,
         rich_markup_mode=None,
         context_settings={"help_option_names": ["-h", "--help"]},
     )
-    for command in commands:
-        group.command()(command)
+    for name, module in commands:
+        group.command()(getattr(import_module(f"nmt.cli.{module}"), name))
     return group
 
 
-app = _group(
-    "Machine translation from raw parallel text.",
-    *(train.train, translate.translate, score.score, export.export),
-    *(analysis.attention, analysis.curve, analysis.heads, analysis.study, report.report, report.submit),
-    *(train.settings, tfidf.tfidf),
-)
-app.add_typer(_group("Part-of-speech taggers.", tag.train, tag.run, tag.evaluate, tag.settings), name="tag")
-app.add_typer(_group("Character language models.", lm.train, lm.perplexity, lm.generate, lm.settings), name="lm")
+def _application(first_word: str) -> typer.Typer:
+    """With only the command that is asked for, if one is: building them all would delay the first translation."""
+    wanted = {first_word} & {*COMMANDS, *GROUPS} or {*COMMANDS, *GROUPS}
+    app = _group(
+        "Machine translation from raw parallel text.", (each for each in COMMANDS.items() if each[0] in wanted)
+    )
+    for module, (about, names) in GROUPS.items():
+        if module in wanted:
+            app.add_typer(_group(about, ((name, module) for name in names)), name=module)
+    return app
 
 
 def main(arguments: Sequence[str]) -> None:
     show_notes()
     sys.stdout.reconfigure(encoding="utf-8", newline="\n")  # type: ignore[union-attr]
     arguments = arguments or ["--help"]
+    app = _application(arguments[0])
     try:
         sys.exit(app(arguments, prog_name="nmt", standalone_mode=False))  # typer ends quietly on Ctrl-C and `| head`
     except typer.TyperException as error:

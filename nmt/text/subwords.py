@@ -3,6 +3,7 @@
 import io
 import re
 from collections.abc import Iterable, Sequence
+from itertools import chain
 from pathlib import Path
 from typing import Self
 
@@ -74,6 +75,13 @@ class Subwords:
         if len(lines) < _THREADS_FROM:  # given a list, it starts a thread even when asked for one only
             return [self._processor.Encode(line) for line in escaped]
         return self._processor.Encode(escaped, num_threads=-1)
+
+    def encode_by_word(self, lines: list[str]) -> list[list[int]]:
+        """The same, and quicker on one core: no piece crosses a space, so each distinct word is encoded once."""
+        split = [words if all(words := line.split(" ")) else [line] for line in lines]  # odd spaces need their line
+        distinct = list(set(chain.from_iterable(split)))
+        pieces = dict(zip(distinct, self.encode(distinct), strict=True)).__getitem__
+        return [list(chain.from_iterable(map(pieces, words))) for words in split]
 
     def decode(self, sequences: list[list[int]]) -> list[str]:
         few = len(sequences) < _THREADS_FROM

@@ -171,7 +171,7 @@ class Translator:
         return results
 
     def _attempt(self, passages: list[Passage], search: _Search) -> list[_Attempt]:
-        sources = self.engine.source.encode([passage.masked for passage in passages])
+        sources = self.engine.source.encode_by_word([passage.masked for passage in passages])
         found = self.engine.search(sources, search.beam, search.batch_size, search.beam) if sources else []
         tops = self.engine.target.decode([ranked[0].ids if ranked else [] for ranked in found])  # quicker in one call
         return [self._choose(*each, search.n_best) for each in zip(passages, sources, found, tops, strict=True)]

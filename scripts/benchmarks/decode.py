@@ -111,7 +111,7 @@ def process(setup: Setup) -> Iterator[Row]:
         )
 
         sides = [partial(run_apart, command, record) for command in ([*ours, many, "--beam", 1], peer)]
-        timed = in_turn(sides, rounds=1, seconds=2 * SECONDS_A_ROW * setup.scale)
+        timed = in_turn(sides, rounds=1, seconds=4 * SECONDS_A_ROW * setup.scale)
         mine, theirs = (Measure(seconds, memory_gb=finished.memory_gb) for seconds, finished in timed)
         yield Row(f"{folder.name}, {len(lines):,} lines", "seconds", mine, theirs, PEER, lower_is_better=True)
 
