@@ -2,10 +2,11 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import TypeVar
+from typing import Any, TypeVar
 
 import torch
 from torch import Tensor, nn
+from torch.overrides import TorchFunctionMode
 
 from nmt.folder import CONFIG, WEIGHTS, damaged, member, read_tensors
 
@@ -14,10 +15,20 @@ Model = TypeVar("Model", bound=nn.Module)
 SCALE = ":scale"  # after a matrix's name: the factors of its rows, where it is stored as int8
 
 
+class _NoNormalDraws(TorchFunctionMode):
+    """On the meta device, drawing an embedding's first values imports torch's compiler, which takes a second."""
+
+    def __torch_function__(self, func: Any, types: Any, args: Any = (), kwargs: Any = None) -> Any:
+        return kwargs["tensor"] if func is nn.init.normal_ else func(*args, **(kwargs or {}))
+
+
 def with_weights(build: Callable[[], Model], folder: Path) -> Model:
     """The model that `build` makes, with the weights in `folder`: on the CPU, in float32, ready to use."""
     weights, _ = read_tensors(member(folder, WEIGHTS))
-    with torch.device("meta"):  # the weights take no memory or time, whatever sizes the configuration claims
+    with (
+        torch.device("meta"),
+        _NoNormalDraws(),
+    ):  # no memory or time, whatever sizes the configuration claims
         model = build()
     try:
         model.load_state_dict(_expanded(weights), assign=True)

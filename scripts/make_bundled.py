@@ -11,11 +11,16 @@ from typing import Any
 import nmt
 from nmt.folder import CONFIG, RESULTS, WEIGHTS, read_json, read_tensors, write_json, write_tensors
 from nmt.progress import show_notes
+from nmt.text.lines import read_lines
+from nmt.text.sequences import Sequences
 from nmt.translation import stored
 from nmt.translation.data.locate import locate
 from nmt.translation.data.prepare import prepare
+from nmt.translation.fast.tuning import tune
 from nmt.translation.results import choose_decoding
 from nmt.translation.runs import BUNDLED, CHECKOUT
+from nmt.translation.scoring import bleu
+from nmt.translation.translator import Translator
 from nmt.weights import compacted
 
 CORPORA = ("tatoeba", "europarl", "bcontrast", "geneval")
@@ -58,10 +63,20 @@ def bundle(data: Path, run: Path, folder: Path) -> None:
     config["data"] |= {"origin": "see README.md", "credit": "see README.md"}
     write_json(folder / CONFIG, config)
 
-    translator = nmt.Translator.load(folder, exact=True)  # decoding is chosen for the weights as they are stored
+    translator = Translator.load(folder, exact=True)  # decoding is chosen for the weights as they are stored
     engine = translator.engine
     corpus = locate(corpora(data, run), [], None, None, data)
-    choose_decoding(translator, prepare(corpus, engine.settings, run / "data", (engine.source, engine.target)), folder)
+    prepared = prepare(corpus, engine.settings, run / "data", (engine.source, engine.target))
+    choose_decoding(translator, prepared, folder)
+    check_everyday_sentences(translator, prepared.train, data, folder)
+
+
+def check_everyday_sentences(exact: Translator, pairs: tuple[Sequences, Sequences], data: Path, folder: Path) -> None:
+    """They are what the model is for, and they need a wider shortlist than news does."""
+    sources, references = (list(read_lines(data / "tatoeba" / f"valid.{language}.gz")) for language in ("en", "de"))
+    scores = {beam: bleu(exact.translate(sources, beam), references) for beam in (1, 4)}
+    tune(folder, exact.engine.config["decoding"], pairs, (sources, references), scores)
+    write_json(folder / CONFIG, exact.engine.config)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import argparse
 import shutil
 import tempfile
+import textwrap
 from collections import defaultdict
 from pathlib import Path
 from statistics import correlation, fmean
@@ -57,6 +58,10 @@ def rows(study: dict[str, Any]) -> dict[str, dict[str, Any]]:
     return {row["name"]: row | row["mean"] | row["details"] for row in study["variants"]}
 
 
+def error(row: dict[str, Any]) -> float:
+    return 100 * (1 - row["accuracy"])
+
+
 def languages(studies: Studies) -> Answer:
     cells, gains = [], {}
     for code, (name, *_) in LANGUAGES.items():
@@ -98,7 +103,8 @@ def typology(studies: Studies) -> Answer:
         f"{100 * fmean(found):.1f} for {group} ({len(found)})" for group, found in groups.items() if found[1:]
     )
     text = [
-        f"The baseline's accuracy correlates at {related['baseline']}. The default's correlates at {related['default']}.",
+        f"The baseline's accuracy correlates at {related['baseline']}. "
+        f"The default's correlates at {related['default']}.",
         f"Where several languages share a family or a type, the default's mean is {means}. Ten treebanks that also "
         "differ in size, genre and tag set cannot separate family from morphology. Both act largely through the share "
         "of unknown words: the more forms a word has, the more of them training never sees.",
@@ -113,29 +119,28 @@ def typology(studies: Studies) -> Answer:
 def sizes(studies: Studies, figure_path: Path) -> Answer:
     found, ends = list(rows(studies["sizes"]).values()), []
     with plain_text():
-        figure = Figure((7.5, 3.2), layout="constrained")
+        figure = Figure((7.5, 3.6), layout="constrained")
         within, across = figure.subplots(1, 2, sharey=True)
         for model, (name, curve) in enumerate({"Default": found[:4], "BiLSTM baseline": found[4:]}.items()):
-            within.plot(
-                [row["train_words"] for row in curve], [100 * row["accuracy"] for row in curve], "o-", label=name
-            )
+            within.plot([row["train_words"] for row in curve], [error(row) for row in curve], "o-", label=name)
             ends.append(f"from {percent(curve[0]['accuracy'])} to {percent(curve[-1]['accuracy'])}")
             for code in LANGUAGES:
                 row = list(rows(studies[code]).values())[model]
-                across.plot(row["train_words"], 100 * row["accuracy"], alpha=0)
-                across.text(
-                    row["train_words"], 100 * row["accuracy"], code, color=f"C{model}", ha="center", va="center"
-                )
-        within.set(title="Samples of English, 10 epochs", ylabel="Validation accuracy %")
+                across.plot(row["train_words"], error(row), alpha=0)
+                across.text(row["train_words"], error(row), code, color=f"C{model}", ha="center", va="center")
+        within.set(title="Samples of English, 10 epochs", ylabel="Validation errors %", yscale="log")
+        within.set_yticks([1, 2, 5, 10, 20, 50], ["1", "2", "5", "10", "20", "50"])
         across.set(title="Whole treebanks")
         within.legend(frameon=False)
         for axes in (within, across):
             axes.set(xscale="log", xlabel="Training words")
+            axes.xaxis.set_major_formatter("{x:,.0f}")
+            axes.minorticks_off()
             axes.spines[["top", "right"]].set_visible(False)
         figure.savefig(figure_path, dpi=150)
     span = f"{found[0]['train_words']:,} to {found[3]['train_words']:,}"
     brief = f"From {span} English words, the default goes {ends[0]}, and the baseline {ends[1]}."
-    return Answer("Training size", brief, [brief], figure=FIGURE)
+    return Answer("Training size", brief, [brief], figure=FIGURE, note="On the samples, adversarial training is off.")
 
 
 def comparison(title: str, study: dict[str, Any], about: str) -> Answer:
@@ -153,7 +158,7 @@ def comparison(title: str, study: dict[str, Any], about: str) -> Answer:
     ]
     best, worst = (pick(found[1:], key=lambda row: row["difference"]) for pick in (max, min))
     brief = "; ".join(
-        f"{word}: {row['label']} ({signed(100 * row['difference'], 1)})"
+        f"{word}: {row['label']} ({signed(100 * row['difference'], 2)})"
         for word, row in {"Best": best, "worst": worst}.items()
     )
     table = Table(["Variant", "Accuracy", "Change", "Verdict", "Unknown", "s/epoch"], [cells], "lrrlrr")
@@ -206,12 +211,14 @@ def errors(studies: Studies) -> Answer:
 def markdown(answers: list[Answer]) -> str:
     parts = [
         f"# {TITLE}",
-        "`scripts/tagging_report.py` writes this page, and the same as a [PDF](../report/tagging.pdf). [Tagging](tagging.md) describes the presets.",
+        "`scripts/tagging_report.py` writes this page, and the same as a [PDF](../report/tagging.pdf). "
+        "[Tagging](tagging.md) describes the presets.",
     ]
     for answer in answers:
         parts += [f"## {answer.title}", *answer.text, answer.table.markdown().rstrip() if answer.table else ""]
         parts += [f"![{answer.title}](images/{answer.figure})" if answer.figure else "", answer.note]
-    return "\n\n".join(filter(None, [*parts, f"Data: {CREDIT}."])) + "\n"
+    wrapped = (part if part[:1] == "|" else textwrap.fill(part, 120) for part in [*parts, f"Data: {CREDIT}."])
+    return "\n\n".join(filter(None, wrapped)) + "\n"
 
 
 def main(results: Path) -> None:

@@ -6,8 +6,10 @@ import sys
 
 import pytest
 import sacrebleu
+import toy
 from corpora import make_pairs
 
+import nmt
 from nmt.translation import scoring
 
 REFERENCES = [target for _, target in make_pairs(40)]
@@ -128,3 +130,11 @@ def test_the_measures_agree_with_the_code_that_nlg_eval_uses(score, monkeypatch)
     assert [scores[f"bleu_{n}"] for n in range(1, 5)] == pytest.approx(coco.Bleu(4).compute_score(*by_line)[0])
     tiny = scoring.caption_scores(["a b c d", "e f g h"], [["a b x d", "e f g h"]])
     assert tiny == pytest.approx({"rouge_l": (3 / 4 + 1) / 2, "cider": (10 * (3 / 4 + 1 / 3) / 4 + 10) / 2})
+
+
+def test_scoring_in_parts_gives_sacrebleus_own_scores():
+    pairs = toy.pairs(450)
+    hypotheses, references = [f"{de} {en[:9]}" for en, de in pairs], [[de for _, de in pairs], [en for en, _ in pairs]]
+    scores = nmt.score(hypotheses, references)
+    assert scores["bleu"] == sacrebleu.corpus_bleu(hypotheses, references).score > 0
+    assert scores["chrf"] == sacrebleu.corpus_chrf(hypotheses, references).score

@@ -69,7 +69,8 @@ def choose_decoding(translator: Translator, data: Prepared, folder: Path) -> dic
     best = max(searches, key=lambda search: search["bleu"])
     decoding.update(beam=best["beam"], length_penalty=best["length_penalty"])
     log.info("Best on validation, and now the default: beam {beam}, length penalty {length_penalty}".format(**best))
-    exact_bleu = {1: searches[0]["bleu"], decoding["beam"]: best["bleu"]}
+    comparable = (each for each in searches if each["beam"] == 1 or each["length_penalty"] == best["length_penalty"])
+    exact_bleu = {each["beam"]: each["bleu"] for each in comparable}
     fast_paths = tune(folder, decoding, sample_pairs(data.train, SHORTLIST_PAIRS), (sources, references), exact_bleu)
     write_json(folder / CONFIG, translator.engine.config)
     return {"searches": searches, "fast_paths": fast_paths}

@@ -11,10 +11,12 @@ from typing import Any
 from sacrebleu.metrics import BLEU, CHRF
 
 from nmt.errors import UserError
+from nmt.progress import bar
 from nmt.text.lines import check_aligned, one_line
 
 log = logging.getLogger(__name__)
 
+LINES_AT_ONCE = 200
 MAX_ROUGE_WORDS = 2000  # in a line: ROUGE-L takes time and memory in the square of it
 
 # Each habit of writing, as what shows it and what shows its absence.
@@ -43,18 +45,27 @@ def score(hypotheses: list[str], references: list[list[str]]) -> dict[str, Any]:
         log.warning(f"{mismatch}. They are tokenised or written differently, which lowers the scores.")
     word_based, character_based = bleu_metric(references), CHRF()
     scores = {
-        "bleu": word_based.corpus_score(hypotheses, references).score,
-        "chrf": character_based.corpus_score(hypotheses, references).score,
+        "bleu": _corpus_score(word_based, hypotheses, references).score,
+        "chrf": _corpus_score(character_based, hypotheses, references).score,
         "signature": str(word_based.get_signature()),
         "chrf_signature": str(character_based.get_signature()),
         "lines": len(hypotheses),
     }
     # nlg-eval splits at spaces and does not smooth. One count of n-grams serves all four orders.
-    counts = BLEU(tokenize="none", smooth_method="none", force=True).corpus_score(hypotheses, references)
+    counts = _corpus_score(BLEU(tokenize="none", smooth_method="none", force=True), hypotheses, references)
     for n in range(1, 5):
         statistics = counts.counts[:n], counts.totals[:n], counts.sys_len, counts.ref_len
         scores[f"bleu_{n}"] = BLEU.compute_bleu(*statistics, max_ngram_order=n).score / 100
     return scores
+
+
+def _corpus_score(metric: BLEU | CHRF, hypotheses: list[str], references: list[list[str]]) -> Any:
+    """`metric.corpus_score`, which would hold the n-grams of all references at once: 60 kB a line for chrF."""
+    statistics = []
+    for start in bar(range(0, len(hypotheses), LINES_AT_ONCE), type(metric).__name__):
+        part = slice(start, start + LINES_AT_ONCE)
+        statistics += metric._extract_corpus_statistics(hypotheses[part], [lines[part] for lines in references])
+    return metric._aggregate_and_compute(statistics)
 
 
 def caption_scores(hypotheses: list[str], references: list[list[str]]) -> dict[str, float]:

@@ -96,13 +96,14 @@ def test_matrices_give_what_words_give_also_after_saving_and_in_another_process(
 
     tagger.save(tmp_path / "copy")
     program = "import json, sys, nmt; print(json.dumps(nmt.Tagger.load(sys.argv[1]).tag(json.load(sys.stdin))))"
+    program += "; sys.exit('torch._dynamo' in sys.modules)"  # it would double the time to start
     done = subprocess.run(
         [sys.executable, "-c", program, tmp_path / "copy"],
         input=json.dumps(terms_of(gold)),
         capture_output=True,
         text=True,
     )
-    assert json.loads(done.stdout) == expected
+    assert (json.loads(done.stdout), done.returncode) == (expected, 0)
     with pytest.raises(nmt.UserError, match="already in use"):
         tagger.save(model)
 
