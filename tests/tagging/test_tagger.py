@@ -75,8 +75,8 @@ def test_the_default_shape_tags_alike_through_its_kernels(train):
 
 def test_any_length_and_any_way_of_typing(model):
     tagger, long = nmt.Tagger.load(model), list(itertools.chain(*TEST)) * 20
-    empty, text, tags = tagger.tag([[], "the run will run", [word for word, _ in long]])
-    assert (empty, text) == ([], ["DET", "NOUN", "AUX", "VERB"])
+    empty, text, tags = tagger.tag([[], "the run will run the run .", [word for word, _ in long]])
+    assert (empty, text) == ([], ["DET", "NOUN", "AUX", "VERB", "DET", "NOUN", "PUNCT"])
     assert np.mean([tag == right for tag, (_, right) in zip(tags, long, strict=True)]) > 0.95
     assert tagger.tag([]) == [] and tagger.tag([[]]) == [[]] and len(tagger.tag([[""]])[0]) == 1
     typed = [[unicodedata.normalize("NFD", "bäl’tion"), "ﬁrtion"]]
