@@ -104,7 +104,7 @@ class TaggedFile:
     def _conllu_row(self, number: int, line: str, before: int) -> tuple[str, str] | None:
         if line.lstrip().startswith("#"):
             return None
-        cells = [cell.strip() for cell in line.rstrip().split("\t")]
+        cells = _cells(line)
         if len(cells) != CONLLU_WIDTH:
             raise self._malformed(
                 number, f"CoNLL-U has {CONLLU_WIDTH} columns between tabs, and this has {len(cells)}."
@@ -124,7 +124,7 @@ class TaggedFile:
 
     def _conll_row(self, number: int, line: str, _: int) -> tuple[str, str]:
         self.separator = self.separator or (" " if line.split()[1:] and "\t" not in line.strip() else "\t")
-        cells = [cell.strip() for cell in line.rstrip().split("\t")] if self.separator == "\t" else line.split()
+        cells = _cells(line) if self.separator == "\t" else line.split()
         if len(cells) == 1 and not self.gold and len(line.split()) == 1:
             return cells[0], ""
         if len(cells) != 2 or not all(cells) or " " in cells[1]:
@@ -170,6 +170,11 @@ def _format_of(head: list[str], tagset: Collection[str] | None) -> Format:
     shape = "".join("w" if line.strip() else " " for line in head)
     a_word_a_line = len(tokens) == len(rows) and "www " in shape
     return "conll" if a_word_a_line else "text"
+
+
+def _cells(line: str) -> list[str]:
+    """A word may be a space itself, as in some Chinese and Japanese corpora."""
+    return [cell.strip() or cell for cell in line.rstrip().split("\t")]
 
 
 def _most(answers: Iterable[bool]) -> bool:

@@ -38,6 +38,7 @@ def file(tmp_path):
     [
         (CONLLU, SENTENCES),
         ("Vamos\tVERB\na\tADP\nel\tDET\nNew York\tPROPN\n\n#\tSYM\n", SENTENCES),
+        ("東京\tNNP\n\u3000\tSYM\n", [[("東京", "NNP"), ("\u3000", "SYM")]]),
         ("# SYM\n1/2 NUM\n\nGo VERB\n", [[("#", "SYM"), ("1/2", "NUM")], [("Go", "VERB")]]),
         ("my/word/X //PUNCT\n\nGo/VERB\n", [[("my/word", "X"), ("/", "PUNCT")], [("Go", "VERB")]]),
     ],
