@@ -98,7 +98,7 @@ def loops(line: str) -> bool:
 
 def in_domain(setup: Setup) -> Iterator[Row]:
     for kind in KINDS:
-        translator = Translator.load(model(setup, kind))
+        translator = Translator.load(model(setup, kind), threads=1)  # the CPU time of workers would not be counted
         sources, references = validation(setup, "en", kind), validation(setup, "de", kind)
         for beam in (1, 4):
             runs = (timed(translate, translator, sources, beam) for translate in (Translator.translate, bare))
@@ -107,7 +107,8 @@ def in_domain(setup: Setup) -> Iterator[Row]:
 
 
 def out_of_domain(setup: Setup) -> Iterator[Row]:
-    translator, sources, references = Translator.load(model(setup)), news(setup, "en"), news(setup, "de")
+    translator = Translator.load(model(setup), threads=1)
+    sources, references = news(setup, "en"), news(setup, "de")
 
     def measure(outputs: list[str], seconds: float) -> Measure:
         pairs = list(zip(sources, outputs, strict=True))
