@@ -110,7 +110,7 @@ def _numbers(path: Path, rows: list[Record]) -> tuple[list[str], np.ndarray]:
         if None in (counts := [*map(_count, cells)]):
             cell = cells[counts.index(None)]
             raise UserError(f"{path}:{line}: {cell[:40]!r} is not a count. Write a whole number, in digits alone.")
-        row[:] = counts
+        row[:] = np.array(counts)
     return list(first_lines), numbers
 
 
