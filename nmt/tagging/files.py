@@ -144,7 +144,7 @@ class TaggedFile:
 
 def _format_of(head: list[str], tagset: Collection[str] | None) -> Format:
     """Most lines decide, so that one malformed line is reported as such and does not change the format."""
-    lines = [line.strip() for line in head if line.strip()]
+    lines = [line.strip(" \t") for line in head if line.strip()]
     rows = [line.split() for line in lines]
     tokens = [token.rpartition("/") for row in rows for token in row]
     numbers = [row[0] for row in rows if len(row) >= CONLLU_WIDTH and "_" in row]
