@@ -56,7 +56,8 @@ def has_finished(folder: Path) -> bool:
 def held(folder: Path, request: Mapping[str, Any] | None, go_on: str) -> Iterator[None]:
     """Keep `folder` for a new run of `request`, or with None for the run that is in it."""
     with _claimed(folder, request) if request else locked(folder):
-        remove_partial_files(folder)
+        if not request:  # in a new run's folder, hidden files are not ours
+            remove_partial_files(folder)
         try:
             with on_signals(signal.default_int_handler):  # outside the trainer there is nothing to save first
                 yield
