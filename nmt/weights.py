@@ -25,10 +25,7 @@ class _NoNormalDraws(TorchFunctionMode):
 def with_weights(build: Callable[[], Model], folder: Path) -> Model:
     """The model that `build` makes, with the weights in `folder`: on the CPU, in float32, ready to use."""
     weights, _ = read_tensors(member(folder, WEIGHTS))
-    with (
-        torch.device("meta"),
-        _NoNormalDraws(),
-    ):  # no memory or time, whatever sizes the configuration claims
+    with torch.device("meta"), _NoNormalDraws():  # no memory or time, whatever sizes the configuration claims
         model = build()
     try:
         model.load_state_dict(_expanded(weights), assign=True)

@@ -14,6 +14,7 @@ from torch import Tensor, nn
 from nmt.layers.attention import Attention, KeysValues, Record, padding_mask
 from nmt.layers.dropout import Dropout
 from nmt.layers.linear import Linear
+from nmt.layers.recurrent import mirrored
 from nmt.text.subwords import PAD
 from nmt.translation.model import TranslationModel
 from nmt.translation.settings import ModelSettings
@@ -46,9 +47,8 @@ class EncoderLayer(nn.Module):
         self.output = Linear(2 * d_model, d_model)
         self.dropout, self.norm = Dropout(dropout), nn.LayerNorm(d_model)
 
-    def forward(self, x: Tensor, mirror: Tensor) -> Tensor:
-        """`mirror` reverses each sentence within its own length, so that neither direction starts in padding."""
-        leftward = self.leftward(x.gather(1, mirror))[0].gather(1, mirror)
+    def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
+        leftward = mirrored(self.leftward(mirrored(x, lengths))[0], lengths)  # so that it does not start in padding
         return self.norm(x + self.dropout(self.output(torch.cat([self.rightward(x)[0], leftward], dim=-1))))
 
 
@@ -69,10 +69,9 @@ class BiLSTM(TranslationModel):
 
     def start(self, source: Tensor, beam: int) -> BiLSTMState:
         x = self.dropout(self.embed_source(source))
-        lengths = (source != PAD).sum(1, keepdim=True)
-        mirror = (lengths - 1 - torch.arange(source.size(1), device=source.device)) % source.size(1)
+        lengths = (source != PAD).sum(1)
         for layer in self.encoder:
-            x = layer(x, mirror[..., None].expand_as(x))
+            x = layer(x, lengths)
         mask = padding_mask(source == PAD, x.dtype)
         return BiLSTMState(beam, self.attention.keys_values(x), mask, [None] * len(self.decoder))
 
