@@ -7,10 +7,12 @@ import torch
 from torch import Tensor, nn
 
 from nmt.device import Hardware
+from nmt.layers.embedding import Embedding
 from nmt.training.muon import Muon
 from nmt.training.settings import TrainingSettings
 
 ADAM_BETAS = (0.9, 0.98)
+TABLES = (Embedding, nn.Embedding, nn.EmbeddingBag)
 
 
 class Optimizer:
@@ -19,12 +21,13 @@ class Optimizer:
         # One tensor that every part reads, so that a CUDA graph of the update sees it change.
         self.rate = torch.zeros((), device=hardware.device if on_gpu else "cpu")
         for_muon = [m.weight for m in model.modules() if isinstance(m, nn.Linear) and settings.optimizer == "muon"]
-        rest = [parameter for parameter in model.parameters() if not any(parameter is m for m in for_muon)]
+        self.tables: list[Any] = [m.weight for m in model.modules() if isinstance(m, TABLES)]
+        rest = [parameter for parameter in model.parameters() if parameter not in {*for_muon, *self.tables}]
         groups: list[dict[str, Any]] = [
+            {"params": self.tables, "weight_decay": settings.weight_decay, "eps": settings.table_epsilon},
             {"params": [p for p in rest if p.dim() > 1], "weight_decay": settings.weight_decay},
             {"params": [p for p in rest if p.dim() == 1], "weight_decay": 0.0},
         ]
-        self.tables: list[nn.Parameter] = groups[0]["params"]
         self.zeros: dict[nn.Parameter, Tensor] = {}
         self.parts: list[torch.optim.Optimizer]
         match settings.optimizer:
