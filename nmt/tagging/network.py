@@ -78,9 +78,17 @@ class WordVectors(nn.Module):
         if settings.characters != "none":
             spelt = self.speller(self.characters(inputs.characters), inputs.character_counts)
             parts.append(nn.functional.embedding(inputs.terms, spelt))
-        if inputs.pretrained.size(-1):
-            parts.append(self.pretrained(inputs.pretrained.float()))
-        return torch.cat(parts, dim=-1)
+        if inputs.pretrained.size(-1):  # each source has to learn to do without the other
+            sources = torch.cat(parts, dim=-1), self.pretrained(inputs.pretrained.float())
+            parts = [self._masked(source, settings.source_masking, rescaled=True) for source in sources]
+        return self._masked(torch.cat(parts, dim=-1), settings.masking, rescaled=False)
+
+    def _masked(self, vectors: Tensor, share: float, rescaled: bool) -> Tensor:
+        """In training, with zeros for that share of the words."""
+        if not (self.training and share):
+            return vectors
+        kept = torch.rand(*vectors.shape[:2], 1, device=vectors.device) >= share
+        return vectors * (kept / (1 - share) if rescaled else kept)
 
 
 class Network(nn.Module):
@@ -91,7 +99,9 @@ class Network(nn.Module):
         for _ in range(settings.layers):
             self.layers.append(layer := Recurrent(settings.cell, width, settings.hidden, settings.bidirectional))
             width = layer.width
-        self.shortcut = nn.Linear(self.vectors.width, width) if settings.residual else None
+        self.shortcut: nn.Module | None = None
+        if settings.residual:
+            self.shortcut = nn.Identity() if self.vectors.width == width else nn.Linear(self.vectors.width, width)
         self.output = nn.Linear(width, len(vocabulary.tags))
 
     def forward(self, inputs: Inputs) -> Tensor:
@@ -108,11 +118,29 @@ class Network(nn.Module):
             x = states
         return self.output(x)
 
-    def fastest(self) -> "Network":
-        """For tagging alone: the same network, with int8 LSTM layers where there are kernels for them."""
-        layers: list[Any] = list(self.layers)
-        processor = this_processor()
-        if not (processor and self.output.weight.is_cpu and all(map(Int8Recurrent.suits, layers))):
+
+class Ensemble(nn.Module):
+    """One network, or several that differ in their first weights and their dropout."""
+
+    def __init__(self, settings: TaggerSettings, vocabulary: Vocabulary, pretrained_width: int) -> None:
+        super().__init__()
+        count = settings.networks or 1
+        self.members: Any = nn.ModuleList(Network(settings, vocabulary, pretrained_width) for _ in range(count))
+
+    @property
+    def device(self) -> torch.device:
+        return next(self.parameters()).device
+
+    def forward(self, inputs: Inputs) -> Tensor:
+        """[batch, length, tags]: the logits of the members' mean distribution."""
+        if len(self.members) == 1:
+            return self.members[0](inputs)
+        return torch.stack([member(inputs).log_softmax(-1) for member in self.members]).logsumexp(0)
+
+    def fastest(self) -> "Ensemble":
+        """For tagging alone: the same networks, with int8 LSTM layers where there are kernels for them."""
+        layers, processor = [layer for member in self.members for layer in member.layers], this_processor()
+        if not (processor and self.device.type == "cpu" and all(map(Int8Recurrent.suits, layers))):
             return self
         stand_ins: dict[int, Any] = {id(layer): Int8Recurrent(layer, processor) for layer in layers}
         return copy.deepcopy(self, stand_ins | {id(weight): weight for weight in self.parameters()})

@@ -26,10 +26,11 @@ MOST_VECTORS = 200_000  # from the top of a file, where the commonest words are;
 WINDOW = 254  # pieces; a longer sentence is read in parts
 PIECES_A_WORD = 32  # of a longer one, only the end is read
 BATCH_PIECES = 2048
+STATE_SIZE = 0.25  # root mean square; at 1, the states would drown the vectors that are learnt
 
 
 class Bert:
-    """A word is the states of its first and its last piece, in the middle third of the layers, which know syntax."""
+    """A word is its first piece, its last, and the mean of all, each averaged over the upper two thirds of layers."""
 
     def __init__(self, name: str, hardware: Hardware) -> None:
         try:
@@ -40,16 +41,14 @@ class Bert:
         transformers.logging.disable_progress_bar()
         log.info("Loading %s, which is downloaded the first time.", name)
         try:
-            layers = transformers.AutoConfig.from_pretrained(name, trust_remote_code=False).num_hidden_layers
-            self.first_layer, last = layers // 3 + 1, max(layers // 3 + 1, 2 * layers // 3)
             self.tokenizer = transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
             self.model = transformers.AutoModel.from_pretrained(
-                name, num_hidden_layers=last, dtype=hardware.dtype, use_safetensors=True, trust_remote_code=False
+                name, dtype=hardware.dtype, use_safetensors=True, trust_remote_code=False
             ).to(hardware.device)
         except (OSError, ValueError) as error:
             cause = str(error).splitlines()[0].rstrip(".")
             raise UserError(f"{name}: cannot be loaded ({cause}). Check its name and the network.") from None
-        self.width: int = 2 * self.model.config.hidden_size
+        self.width: int = 3 * self.model.config.hidden_size
 
     @torch.no_grad()
     def __call__(self, terms: list[str], sentences: Sequences) -> Tensor:
@@ -58,24 +57,23 @@ class Bert:
         spelt = [ids[-PIECES_A_WORD:] or [self.tokenizer.unk_token_id] for ids in split]
         words = Sequences.from_lists(spelt).take(sentences.ids)
         windows = Sequences(words.ids, np.fromiter(_window_sizes(words.lengths, sentences), np.int64))
-        owners, ends = words.owners(), (words.starts, words.starts + words.lengths - 1)
-        vectors = torch.empty(len(words), 2, self.width // 2, dtype=torch.float16)
+        owners = Sequences(words.owners(), windows.lengths)  # in each window, the word of each piece
+        vectors = torch.empty(len(words), self.width, dtype=torch.float16)
         for rows in bar(batches_by_tokens(windows.lengths + 2, BATCH_PIECES), "Encoding", unit="batch"):
-            places = np.concatenate([windows.starts[row] + np.arange(windows.lengths[row]) for row in rows])
-            states = self._states(windows, rows)
-            for side, end in enumerate(ends):
-                at_the_end = end[owners[places]] == places
-                vectors[owners[places[at_the_end]], side] = states[at_the_end]
-        return vectors.flatten(1)
+            found, counts = torch.from_numpy(owners.take(rows).ids).unique_consecutive(return_counts=True)
+            states, ends = self._states(windows, rows), counts.cumsum(0)
+            means = torch.segment_reduce(states, "mean", lengths=counts)
+            vectors[found] = torch.cat([states[ends - counts], states[ends - 1], means], dim=1).half()
+        return vectors
 
     def _states(self, windows: Sequences, rows: np.ndarray) -> Tensor:
-        """[pieces of those windows, width / 2]"""
+        """[pieces of those windows, width / 3]"""
         closed = torch.from_numpy(windows.padded(rows, self.tokenizer.sep_token_id))
         ids = functional.pad(closed, (1, 0), value=self.tokenizer.cls_token_id).to(self.model.device)
         places, lengths = torch.arange(ids.size(1)), torch.from_numpy(windows.lengths[rows, None])
         layers = self.model(ids, (places < lengths + 2).to(ids.device), output_hidden_states=True).hidden_states
-        states = torch.stack(layers[self.first_layer :]).float().mean(0).cpu()[(places > 0) & (places <= lengths)]
-        return functional.layer_norm(states, states.shape[1:]).half()
+        states = torch.stack(layers[(len(layers) + 2) // 3 :]).float().mean(0).cpu()[(places > 0) & (places <= lengths)]
+        return STATE_SIZE * functional.layer_norm(states, states.shape[1:])
 
 
 def _window_sizes(pieces: np.ndarray, sentences: Sequences) -> Iterator[int]:

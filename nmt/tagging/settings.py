@@ -29,10 +29,17 @@ class TaggerSettings(TrainingSettings):
     hidden: int = setting(128, "Width of one direction's state.", minimum=1, below=4097)
     layers: int = setting(2, "Recurrent layers.", minimum=1, below=17)
     residual: bool = setting(False, "Each layer's input goes round it too.")
+    networks: int | None = setting(
+        1, "Networks that train side by side and vote. auto: 5 up to 8,000 words, 1 above 20,000.", minimum=1, below=33
+    )
 
     dropout: float = setting(0.25, "On the words' vectors and on each layer's states.", below=1)
     word_dropout: float = setting(0.0, "Share of words that training shows as the unknown word.", below=1)
     ngram_dropout: float = setting(0.0, "Share of n-grams that training leaves out.", below=1)
+    masking: float = setting(0.0, "Share of words that training hides whole, so that their context must do.", below=1)
+    source_masking: float = setting(
+        0.0, "Share of words whose pretrained vector training hides, and share whose learnt vectors it does.", below=1
+    )
     label_smoothing: float = setting(0.0, "Share of each tag's probability spread over all tags.", below=1)
     adversarial: float | None = setting(
         0.0, "Train on vectors moved by this share of their length, for the worse. auto: 0.04 below 100,000 words."
@@ -50,6 +57,7 @@ def fitted(settings: TaggerSettings, words: int) -> TaggerSettings:
     automatic = {
         "batch_tokens": 512 if words < 20_000 else 1024 if words < 100_000 else 2048,
         "adversarial": 0.04 if words < 100_000 else 0.0,  # it halves the speed, which a large set cannot spare
+        "networks": max(1, min(5, 40_000 // words)),  # the less data, the more a network owes to chance
         "warmup_steps": 30,
         "pretrain_epochs": 3.0 if settings.raw_text else 0.0,
     }

@@ -28,7 +28,7 @@ from nmt.folder import (
 from nmt.tagging.encoded import Encoded, Inputs
 from nmt.tagging.evaluation import compare
 from nmt.tagging.matrices import Index, Tagged, extend, length_mask, terms_of
-from nmt.tagging.network import Network
+from nmt.tagging.network import Ensemble
 from nmt.tagging.pretrained import Bert, Vectors
 from nmt.tagging.settings import TaggerSettings
 from nmt.tagging.vocabulary import Vocabulary
@@ -41,7 +41,7 @@ BATCH_WORDS = 2048
 
 
 class Tagger:
-    network: Network
+    network: Ensemble
 
     def __init__(
         self, settings: TaggerSettings, vocabulary: Vocabulary, vectors: Vectors | None, hardware: Hardware
@@ -76,11 +76,11 @@ class Tagger:
         write_json(folder / CONFIG, {"task": TASK, "settings": dataclasses.asdict(self.settings)})
 
     @cached_property
-    def _fastest(self) -> Network:
+    def _fastest(self) -> Ensemble:
         return self.network.fastest()
 
-    def new_network(self) -> Network:
-        return Network(self.settings, self.vocabulary, sum(source.width for source in self.pretrained))
+    def new_network(self) -> Ensemble:
+        return Ensemble(self.settings, self.vocabulary, sum(source.width for source in self.pretrained))
 
     @property
     def term_index(self) -> Index:
@@ -140,11 +140,11 @@ class Tagger:
 
 
 @torch.no_grad()
-def logits_of(network: Network, encoded: Encoded, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Tensor]]:
+def logits_of(network: Ensemble, encoded: Encoded, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Tensor]]:
     """For each batch of the sentences `rows`: its words' places [words] among all, and their logits [words, tags]."""
     for batch in batches_by_tokens(encoded.sentences.lengths, BATCH_WORDS, rows):
         places, inside = encoded.places(batch)
-        inputs = Inputs._make(tensor.to(network.output.weight.device) for tensor in encoded.inputs(batch))
+        inputs = Inputs._make(tensor.to(network.device) for tensor in encoded.inputs(batch))
         yield places[inside], network(inputs).cpu()[inside]
 
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nmt.tagging.encoded import Encoded, Inputs
-from nmt.tagging.network import Network
+from nmt.tagging.network import Ensemble, Network
 from nmt.tagging.settings import TaggerSettings
 from nmt.tagging.tagger import logits_of
 from nmt.text.batching import batches_by_tokens, sample_rows
@@ -45,7 +45,7 @@ class Labelled:
         """Sentences with about so many words in all."""
         return sample_rows(len(self.encoded.sentences), 1 + int(words / self.encoded.sentences.lengths.mean()))
 
-    def scores(self, network: Network, rows: np.ndarray) -> dict[str, float]:
+    def scores(self, network: Ensemble, rows: np.ndarray) -> dict[str, float]:
         """Accuracy is of all words. The NLL is of those whose tag the network has."""
         places, logits = zip(*logits_of(network, self.encoded, rows), strict=True)
         labels, joined = torch.from_numpy(self.labels[np.concatenate(places)]), torch.cat(logits)
@@ -61,6 +61,10 @@ class TaggingTask(Labelled):
         self.train_rows = self.sample(min(words, len(valid.labels)) / 4)
 
     def loss(self, model: Any, *tensors: Tensor) -> Tensor:
+        """A sum, so that each member gets the gradient that it would get alone."""
+        return torch.stack([self._loss(member, *tensors) for member in model.members]).sum()
+
+    def _loss(self, model: Network, *tensors: Tensor) -> Tensor:
         inputs, labels = Inputs._make(tensors[:-1]), tensors[-1].flatten()
 
         def loss_of(vectors: Tensor) -> Tensor:
@@ -112,8 +116,9 @@ class PretrainingTask(Labelled):
         words = encoded.spellings.words[encoded.sentences.ids]  # numbered by frequency
         super().__init__(encoded, np.where(words < PREDICTED_WORDS, words, 0), settings)
 
-    def loss(self, model: nn.Module, *tensors: Tensor) -> Tensor:
-        return model(Inputs._make(tensors[:-1]), tensors[-1])
+    def loss(self, model: Any, *tensors: Tensor) -> Tensor:
+        """`model` lists a NextWordModel for each of the tagger's networks."""
+        return torch.stack([each(Inputs._make(tensors[:-1]), tensors[-1]) for each in model]).mean()
 
     @torch.no_grad()
     def validate(self, model: nn.Module) -> Validation:

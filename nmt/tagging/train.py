@@ -115,7 +115,8 @@ def _run(
         budget = dataclasses.replace(settings, epochs=settings.pretrain_epochs, steps=None, minutes=minutes)
         (folder / PRETRAINING).mkdir(exist_ok=True)
         objective = PretrainingTask(tagger.encode(text + raw), settings)
-        Trainer(NextWordModel(network, settings), objective, budget, hardware, folder / PRETRAINING).fit()
+        models = torch.nn.ModuleList(NextWordModel(member, settings) for member in network.members)
+        Trainer(models, objective, budget, hardware, folder / PRETRAINING).fit()
 
     def numbered(sentences: list[Tagged]) -> np.ndarray:
         index = tagger.tag_index

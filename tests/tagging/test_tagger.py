@@ -1,3 +1,4 @@
+import dataclasses
 import itertools
 import json
 import shutil
@@ -18,6 +19,7 @@ from nmt.layers.recurrent import Int8Recurrent, Recurrent
 from nmt.tagging import train as training
 from nmt.tagging.evaluation import compare
 from nmt.tagging.matrices import tags_of, terms_of
+from nmt.tagging.network import WordVectors
 from nmt.tagging.tagger import logits_of
 from nmt.training import trainer
 
@@ -67,10 +69,36 @@ def test_the_int8_lstm_is_close_to_torchs_and_a_sentence_does_not_depend_on_its_
 
 
 def test_the_default_shape_tags_alike_through_its_kernels(train):
-    tagger = nmt.Tagger.load(train(embedding=64, hidden=64, steps=40))
-    assert isinstance(tagger.network.fastest().layers[0], Int8Recurrent) == bool(this_processor())
+    tagger = nmt.Tagger.load(train(embedding=64, hidden=64, networks=2, steps=40))
+    assert isinstance(tagger.network.fastest().members[0].layers[0], Int8Recurrent) == bool(this_processor())
     floats = [tagger.vocabulary.tags[tag] for tag in logits(tagger, terms_of(TEST)).argmax(-1)]
     assert list(itertools.chain(*tagger.tag(terms_of(TEST)))) == floats
+
+
+def test_an_ensemble_gives_the_mean_of_members_that_each_learn(train):
+    tagger = nmt.Tagger.load(train(networks=3, pretrain_epochs=1))
+    together, members, alone = logits(tagger, terms_of(TEST)).softmax(-1), tagger.network.members, []
+    for member in members:
+        tagger.network.members = torch.nn.ModuleList([member])
+        alone.append(logits(tagger, terms_of(TEST)).softmax(-1))
+        assert (alone[-1].argmax(-1) == together.argmax(-1)).float().mean() > 0.95
+    assert len(alone) == 3 and not torch.equal(alone[0], alone[1])
+    torch.testing.assert_close(together, sum(alone) / 3)
+
+
+def test_masking_hides_whole_words_and_each_source_apart_in_training_alone(model):
+    tagger = nmt.Tagger.load(model)
+    settings = dataclasses.replace(tagger.settings, masking=0.2, source_masking=0.5)
+    inputs = tagger.encode([["run"] * 5000]).inputs(np.arange(1))._replace(pretrained=torch.ones(1, 5000, 4))
+    vectors = WordVectors(settings, tagger.vocabulary, 4)
+
+    def shares_shown():
+        learnt, pretrained = (part.any(-1) for part in vectors(inputs).tensor_split([2 * settings.embedding], -1))
+        return [shown.float().mean().item() for shown in (learnt, pretrained, learnt & pretrained)]
+
+    assert shares_shown() == pytest.approx([0.4, 0.4, 0.2], abs=0.04)
+    vectors.eval()
+    assert shares_shown() == [1, 1, 1]
 
 
 def test_any_length_and_any_way_of_typing(model):
@@ -191,7 +219,7 @@ def test_word_vectors_tag_words_that_training_never_saw_and_move_with_the_model(
         train(vectors=str(vectors))
 
 
-def test_a_pretrained_encoder_gives_each_word_the_states_of_its_first_and_last_piece(train, tmp_path):
+def test_a_pretrained_encoder_gives_each_word_the_states_of_its_own_pieces(train, tmp_path):
     transformers = pytest.importorskip("transformers")
     pieces = ["[PAD]", "[UNK]", "[CLS]", "[SEP]", "[MASK]", "the", "run", "##s", "will"]
     transformers.BertTokenizer(vocab={piece: number for number, piece in enumerate(pieces)}).save_pretrained(tmp_path)
@@ -200,10 +228,11 @@ def test_a_pretrained_encoder_gives_each_word_the_states_of_its_first_and_last_p
     )
     (bert := transformers.BertModel(config).eval()).save_pretrained(tmp_path)
     tagger = nmt.Tagger.load(train(bert=str(tmp_path), steps=2))
-    states = bert(torch.tensor([[2, 5, 6, 7, 3]]), output_hidden_states=True).hidden_states[2][0]
-    expected = torch.nn.functional.layer_norm(states, [8])[torch.tensor([[1, 1], [2, 3]])].flatten(1)
-    vectors = tagger.encode([["will", "\u200b"] * 300, [], ["the", "runs"]]).pretrained.float()
-    torch.testing.assert_close(vectors[600:], expected, atol=0.05, rtol=0)
+    layers = bert(torch.tensor([[2, 5, 6, 7, 7, 3]]), output_hidden_states=True).hidden_states
+    _, the, *runss, _ = torch.nn.functional.layer_norm(layers[2] + layers[3], [8])[0] / 4
+    expected = torch.stack([torch.cat([the, the, the]), torch.cat([runss[0], runss[2], sum(runss) / 3])])
+    vectors = tagger.encode([["will", "\u200b"] * 300, [], ["the", "runss"]]).pretrained.float()
+    torch.testing.assert_close(vectors[600:], expected, atol=0.01, rtol=0)
     assert vectors.abs().sum(1).min() > 0  # in every window of the long sentence
 
 
@@ -212,6 +241,12 @@ def test_training_from_the_shell_holds_out_a_tenth(cli, bank, tmp_path):
     assert result.stdout == f"{tmp_path}\n" and "40 of the training sentences" in result.stderr
     results = read_json(tmp_path / "results.json")
     assert results["train_words"] + results["valid"]["words"] == sum(map(len, tags_of(treebank.sentences(400))))
+
+
+def test_a_new_run_leaves_hidden_files_that_look_half_written(train, tmp_path):
+    (theirs := tmp_path / ".tmpAb3xYz").write_text("another program's")
+    train(steps=1, out=tmp_path)
+    assert theirs.exists()
 
 
 def test_mistakes_leave_no_folder_in_the_way(cli, bank, model, toy_model, tmp_path):
