@@ -37,7 +37,7 @@ from nmt.weights import with_weights
 
 TASK = "tagging"
 VOCABULARY = "vocabulary.json"
-BATCH_WORDS = 2048
+BATCH_WORDS = 1024
 
 
 class Tagger:

@@ -19,7 +19,7 @@ LONGEST_NGRAM = 5
 ENDS = 12  # of a long word, only so many characters at either end are read
 
 _STRAIGHT_QUOTES = str.maketrans("“”„‘’", '"""\'\'')
-_RUNS = re.compile(r"(.)\1+")
+_REPEATS = re.compile(r"(.)(?=\1)")
 
 
 class Spellings(NamedTuple):
@@ -94,7 +94,7 @@ def _ngrams(form: str) -> list[str]:
     """A line feed marks the word's ends, so prefixes and suffixes are among them. A tab marks its shape."""
     marked = f"\n{form.lower()}\n"
     inner = [marked[start : start + n] for n in range(2, LONGEST_NGRAM + 1) for start in range(len(marked) - n + 1)]
-    shape = _RUNS.sub(r"\1", "".join(map(unicodedata.category, form)).replace("L", ""))  # "Hello," is "ulPo"
+    shape = _REPEATS.sub("", "".join(map(unicodedata.category, form)).replace("L", ""))  # "Hello," is "ulPo"
     return [*inner, *marked[1:-1], f"\t{shape}", f"\t{shape[:1]}\t"]
 
 
