@@ -1,5 +1,6 @@
 """Recurrent layers over padded batches."""
 
+import warnings
 from typing import Literal
 
 import torch
@@ -7,6 +8,9 @@ from torch import Tensor, nn
 
 from nmt.kernels.processor import Processor
 from nmt.layers.linear import WIDTH_STEP, packed
+
+# cuDNN cannot keep bf16 or copied weights in one block, and would say so at every validation.
+warnings.filterwarnings("ignore", "RNN module weights are not part of single contiguous chunk")
 
 Cell = Literal["rnn", "gru", "lstm"]
 CELLS: dict[str, type[nn.RNNBase]] = {"rnn": nn.RNN, "gru": nn.GRU, "lstm": nn.LSTM}

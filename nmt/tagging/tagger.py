@@ -128,7 +128,8 @@ class Tagger:
         numbered = extend(index, sentences)
         terms = list(index)
         vectors = [source(terms, numbered) for source in self.pretrained if terms]
-        pretrained = torch.cat(vectors, dim=1) if vectors else torch.empty(len(numbered.ids), 0)
+        vectors = vectors or [torch.empty(len(numbered.ids), 0)]
+        pretrained = torch.cat(vectors, dim=1) if vectors[1:] else vectors[0]  # a copy could take a gigabyte
         return Encoded(numbered, self.vocabulary.spell(terms, self.settings), pretrained)
 
     def best_tags(self, encoded: Encoded) -> np.ndarray:

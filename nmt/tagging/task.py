@@ -61,7 +61,7 @@ class TaggingTask(Labelled):
         self.train_rows = self.sample(min(words, len(valid.labels)) / 4)
 
     def loss(self, model: Any, *tensors: Tensor) -> Tensor:
-        """A sum, so that each member gets the gradient that it would get alone."""
+        """A sum: a mean would shrink each member's gradient beside `table_epsilon`."""
         return torch.stack([self._loss(member, *tensors) for member in model.members]).sum()
 
     def _loss(self, model: Network, *tensors: Tensor) -> Tensor:
@@ -118,12 +118,12 @@ class PretrainingTask(Labelled):
 
     def loss(self, model: Any, *tensors: Tensor) -> Tensor:
         """`model` lists a NextWordModel for each of the tagger's networks."""
-        return torch.stack([each(Inputs._make(tensors[:-1]), tensors[-1]) for each in model]).mean()
+        return torch.stack([each(Inputs._make(tensors[:-1]), tensors[-1]) for each in model]).sum()
 
     @torch.no_grad()
-    def validate(self, model: nn.Module) -> Validation:
+    def validate(self, model: Any) -> Validation:
         """Only a sign of progress: the last weights are the ones that go on."""
         batch, device = self.batch(self.sample(1000), 1), next(model.parameters()).device
         nll = float(self.loss(model.eval(), *(tensor.to(device) for tensor in batch.tensors))) / batch.tokens
         model.train()
-        return Validation(0.0, {"train_nll": nll})
+        return Validation(0.0, {"train_nll": nll / len(model)})

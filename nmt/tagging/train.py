@@ -112,7 +112,7 @@ def _run(
 
     if settings.pretrain_epochs:
         minutes = settings.minutes and PRETRAINING_SHARE * settings.minutes
-        budget = dataclasses.replace(settings, epochs=settings.pretrain_epochs, steps=None, minutes=minutes)
+        budget = dataclasses.replace(settings, epochs=settings.pretrain_epochs, steps=None, minutes=minutes, average=0)
         (folder / PRETRAINING).mkdir(exist_ok=True)
         objective = PretrainingTask(tagger.encode(text + raw), settings)
         models = torch.nn.ModuleList(NextWordModel(member, settings) for member in network.members)

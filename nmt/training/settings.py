@@ -27,7 +27,7 @@ class TrainingSettings:
     warmup_steps: int | None = setting(None, "Length of the warm-up, at most 30% of a budget. auto: by corpus size.")
     weight_decay: float = setting(0.0, "Decay of the matrices, times the rate, at each step.")
     table_epsilon: float = setting(
-        1e-8, "Adam's epsilon for embedding tables. A larger one gives rare rows smaller steps.", minimum=1e-12
+        1e-8, "The optimizer's epsilon for embeddings. A larger one gives rare rows smaller steps.", minimum=1e-12
     )
     clip_norm: float = setting(1.0, "Longer gradients are scaled down to this norm. 0: never.")
     average: float | None = setting(

@@ -5,7 +5,6 @@ recurrence against self-attention. The context is not fed back into the first la
 whole sentence in one call.
 """
 
-import warnings
 from dataclasses import dataclass
 
 import torch
@@ -18,9 +17,6 @@ from nmt.layers.recurrent import mirrored
 from nmt.text.subwords import PAD
 from nmt.translation.model import TranslationModel
 from nmt.translation.settings import ModelSettings
-
-# cuDNN cannot keep bf16 weights in one block, and would say so at every validation.
-warnings.filterwarnings("ignore", "RNN module weights are not part of single contiguous chunk")
 
 Cells = tuple[Tensor, Tensor]  # an LSTM's hidden and cell state, each [1, rows, d_model]
 
