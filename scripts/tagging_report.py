@@ -43,8 +43,9 @@ METHOD = [
     "ta and cs, and models.toml, settings.toml and sizes.toml for English. The words are the treebanks' own tokens. "
     "Accuracy is in percent, and on the validation set unless it says test. A word is unknown if the training set "
     "lacks it as written.",
-    "The default's settings were chosen on the validation sets of ta, hy, lt, af, cs, en and ja, and no choice used a "
-    "test set. Italian and Japanese have their treebanks' own tags, over twice as many, and no test set.",
+    "The default's settings were chosen on the validation sets of ta, hy, lt, af, cs, en, ar and ja, and mbert's by "
+    "six-fold cross-validation on Tamil's training and validation sets. No choice used a test set. Italian and "
+    "Japanese have their treebanks' own tags, over twice as many, and no test set.",
     "To repeat it, run: nmt study studies/tagging/FILE.toml --data TREEBANK --out RESULTS/NAME, where NAME is the "
     "language's code, mbert- and the code, or the file's stem. Then: python scripts/tagging_report.py RESULTS. Our "
     "results are in studies/tagging/results/.",
@@ -70,15 +71,15 @@ def languages(studies: Studies) -> Answer:
             each[key] for each in (default, baseline) for key in ("accuracy", "unknown_accuracy", "test_accuracy")
         ]
         cells.append(
-            [name, f"{default['train_words']:,}", f"{default['runs'][0]['train_seconds']:.0f}", *map(percent, figures)]
+            [name, f"{default['train_words']:,}", f"{default['runs'][0]['epochs']:.0f}", *map(percent, figures)]
         )
         gains[name] = 100 * (default["accuracy"] - baseline["accuracy"])
-    header = ["Language", "Words", "Seconds", "Default", "unknown", "test", "BiLSTM", "unknown", "test"]
+    header = ["Language", "Words", "Epochs", "Default", "unknown", "test", "BiLSTM", "unknown", "test"]
     least, most = min(gains, key=gains.__getitem__), max(gains, key=gains.__getitem__)
     brief = (
         f"The default is {gains[least]:.1f} ({least}) to {gains[most]:.1f} points ({most}) above the BiLSTM baseline."
     )
-    note = "One run each. Words are those of the training set, and seconds the default's training."
+    note = "One run each, on two cores. Words are those of the training set. The default had three minutes."
     return Answer("Ten languages", brief, [brief], Table(header, [cells], "l" + "r" * 8), note=note)
 
 
@@ -223,7 +224,7 @@ def markdown(answers: list[Answer]) -> str:
 
 def main(results: Path) -> None:
     studies = {path.parent.name: read_json(path) for path in results.glob(f"*/{SUMMARY}")}
-    hardware = listing(sorted({each for study in studies.values() for each in study["hardware"]}), "; ")
+    hardware = "; ".join(sorted({each for study in studies.values() for each in study["hardware"]}))
     answers = [
         languages(studies),
         typology(studies),
