@@ -83,7 +83,7 @@ class WordVectors(nn.Module):
             parts = [self._masked(source, settings.source_masking, rescaled=True) for source in sources]
         return self._masked(torch.cat(parts, dim=-1), settings.masking, rescaled=False)
 
-    def _masked(self, vectors: Tensor, share: float, rescaled: bool) -> Tensor:
+    def _masked(self, vectors: Tensor, share: float | None, rescaled: bool) -> Tensor:
         """In training, with zeros for that share of the words."""
         if not (self.training and share):
             return vectors

@@ -8,6 +8,8 @@ from nmt.config import setting
 from nmt.training.presets import Presets, filled
 from nmt.training.settings import TrainingSettings
 
+WORDS_A_SECOND = 40_000  # of training, roughly
+
 
 @dataclass(frozen=True, kw_only=True)
 class TaggerSettings(TrainingSettings):
@@ -36,7 +38,9 @@ class TaggerSettings(TrainingSettings):
     dropout: float = setting(0.25, "On the words' vectors and on each layer's states.", below=1)
     word_dropout: float = setting(0.0, "Share of words that training shows as the unknown word.", below=1)
     ngram_dropout: float = setting(0.0, "Share of n-grams that training leaves out.", below=1)
-    masking: float = setting(0.0, "Share of words that training hides whole, so that their context must do.", below=1)
+    masking: float | None = setting(
+        0.0, "Share of words that training hides whole. auto: 0.2 if the budget buys about 10 epochs.", below=1
+    )
     source_masking: float = setting(
         0.0, "Share of words whose pretrained vector training hides, and share whose learnt vectors it does.", below=1
     )
@@ -53,9 +57,10 @@ PRESETS = Presets(TaggerSettings, Path(__file__).with_name("presets"), "default"
 
 
 def fitted(settings: TaggerSettings, words: int) -> TaggerSettings:
-    """Fill in the settings that were left to follow from the training set's size."""
+    """Fill in the settings that were left to follow from the training set's size and the budget."""
+    settings = filled(settings, {"batch_tokens": 512 if words < 20_000 else 1024 if words < 100_000 else 2048})
     automatic = {
-        "batch_tokens": 512 if words < 20_000 else 1024 if words < 100_000 else 2048,
+        "masking": 0.2 if settings.affordable_tokens(words, WORDS_A_SECOND) >= 10 * words else 0.0,  # it pays late
         "adversarial": 0.04 if words < 100_000 else 0.0,  # it halves the speed, which a large set cannot spare
         "networks": max(1, min(5, 40_000 // words)),  # the less data, the more a network owes to chance
         "warmup_steps": 30,

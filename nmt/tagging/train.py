@@ -20,7 +20,7 @@ from nmt.identity import digest
 from nmt.progress import show_notes
 from nmt.tagging.matrices import Tagged, check_tagset, read_tagged, tags_of, terms_of
 from nmt.tagging.pretrained import Vectors
-from nmt.tagging.settings import PRESETS, TaggerSettings, fitted
+from nmt.tagging.settings import PRESETS, WORDS_A_SECOND, TaggerSettings, fitted
 from nmt.tagging.tagger import Tagger
 from nmt.tagging.task import IGNORED, Labelled, NextWordModel, PretrainingTask, TaggingTask
 from nmt.tagging.vocabulary import Vocabulary
@@ -35,7 +35,6 @@ log = logging.getLogger(__name__)
 LONGEST = 256  # words; training reads a longer sentence in parts
 MOST_TAGS = 10_000
 HELD_OUT = 1000  # sentences at most, where no validation file is given
-WORDS_A_SECOND = 40_000  # of training, roughly
 CHECKED_SHARE, CHECKED_WORDS = 0.004, (2000, 50_000)  # a point of the curve takes this share of the words trained on
 CLOSING_SECONDS = 0.7  # for saving and for the process to end
 PRETRAINING = "pretraining"  # its folder, and the share of a time budget that it may take:

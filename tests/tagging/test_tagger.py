@@ -20,6 +20,7 @@ from nmt.tagging import train as training
 from nmt.tagging.evaluation import compare
 from nmt.tagging.matrices import tags_of, terms_of
 from nmt.tagging.network import WordVectors
+from nmt.tagging.settings import PRESETS, fitted
 from nmt.tagging.tagger import logits_of
 from nmt.training import trainer
 
@@ -99,6 +100,14 @@ def test_masking_hides_whole_words_and_each_source_apart_in_training_alone(model
     assert shares_shown() == pytest.approx([0.4, 0.4, 0.2], abs=0.04)
     vectors.eval()
     assert shares_shown() == [1, 1, 1]
+
+
+@pytest.mark.parametrize(
+    ("budget", "masking"),
+    [({}, 0.2), ({"minutes": 3}, 0.2), ({"minutes": 0.5}, 0), ({"epochs": 10}, 0.2), ({"steps": 2000}, 0.2)],
+)
+def test_the_default_masks_only_in_a_long_run(budget, masking):
+    assert fitted(PRESETS.load(overrides=budget), words=400_000).masking == masking
 
 
 def test_any_length_and_any_way_of_typing(model):
