@@ -72,7 +72,8 @@ class Bert:
         ids = functional.pad(closed, (1, 0), value=self.tokenizer.cls_token_id).to(self.model.device)
         places, lengths = torch.arange(ids.size(1)), torch.from_numpy(windows.lengths[rows, None])
         layers = self.model(ids, (places < lengths + 2).to(ids.device), output_hidden_states=True).hidden_states
-        states = torch.stack(layers[(len(layers) + 2) // 3 :]).float().mean(0).cpu()[(places > 0) & (places <= lengths)]
+        upper = layers[1 + self.model.config.num_hidden_layers // 3 :]  # the first is the embeddings
+        states = torch.stack(upper).float().mean(0).cpu()[(places > 0) & (places <= lengths)]
         return STATE_SIZE * functional.layer_norm(states, states.shape[1:])
 
 

@@ -22,7 +22,8 @@ class Optimizer:
         self.rate = torch.zeros((), device=hardware.device if on_gpu else "cpu")
         for_muon = [m.weight for m in model.modules() if isinstance(m, nn.Linear) and settings.optimizer == "muon"]
         self.tables: list[Any] = [m.weight for m in model.modules() if isinstance(m, TABLES)]
-        rest = [parameter for parameter in model.parameters() if parameter not in {*for_muon, *self.tables}]
+        taken = {*for_muon, *self.tables}
+        rest = [parameter for parameter in model.parameters() if parameter not in taken]
         groups: list[dict[str, Any]] = [
             {"params": self.tables, "weight_decay": settings.weight_decay, "eps": settings.table_epsilon},
             {"params": [p for p in rest if p.dim() > 1], "weight_decay": settings.weight_decay},
