@@ -8,13 +8,14 @@ from nmt.errors import UserError
 if TYPE_CHECKING:
     from nmt.lm.model import LanguageModel
     from nmt.lm.train import train_lm
-    from nmt.tagging.matrices import build_matrices, length_mask, read_tagged
+    from nmt.tagging.corpus import read_tagged
+    from nmt.tagging.matrices import build_matrices, length_mask
     from nmt.tagging.tagger import Tagger
     from nmt.tagging.train import train_tagger
     from nmt.tfidf.weights import TfIdf
+    from nmt.translation.inference.translator import Translator
     from nmt.translation.scoring import score
-    from nmt.translation.train import train
-    from nmt.translation.translator import Translator
+    from nmt.translation.training.train import train
 
 __all__ = [
     "LanguageModel",
@@ -33,12 +34,12 @@ __all__ = [
 
 # Imported on first use, so that a command that needs no torch does not wait for it.
 _HOMES = {
-    "Translator": "nmt.translation.translator",
+    "Translator": "nmt.translation.inference.translator",
     "score": "nmt.translation.scoring",
-    "train": "nmt.translation.train",
+    "train": "nmt.translation.training.train",
     "Tagger": "nmt.tagging.tagger",
     "train_tagger": "nmt.tagging.train",
-    "read_tagged": "nmt.tagging.matrices",
+    "read_tagged": "nmt.tagging.corpus",
     "build_matrices": "nmt.tagging.matrices",
     "length_mask": "nmt.tagging.matrices",
     "LanguageModel": "nmt.lm.model",

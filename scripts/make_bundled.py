@@ -13,14 +13,14 @@ from nmt.folder import CONFIG, RESULTS, WEIGHTS, read_json, read_tensors, write_
 from nmt.progress import show_notes
 from nmt.text.lines import read_lines
 from nmt.text.sequences import Sequences
-from nmt.translation import stored
 from nmt.translation.data.locate import locate
 from nmt.translation.data.prepare import prepare
-from nmt.translation.fast.tuning import tune
-from nmt.translation.results import choose_decoding
-from nmt.translation.runs import BUNDLED, CHECKOUT
+from nmt.translation.inference.runs import BUNDLED, CHECKOUT
+from nmt.translation.inference.translator import Translator
+from nmt.translation.model import stored
 from nmt.translation.scoring import bleu
-from nmt.translation.translator import Translator
+from nmt.translation.training.results import choose_decoding
+from nmt.translation.training.tuning import tune
 from nmt.weights import compacted
 
 CORPORA = ("tatoeba", "europarl", "bcontrast", "geneval")

@@ -6,7 +6,7 @@ from pathlib import Path
 from nmt.translation.data.locate import locate
 from nmt.translation.data.prepare import prepare
 from nmt.translation.data.settings import DataSettings
-from nmt.translation.guards.training import SYMBOLS
+from nmt.translation.model.conventions import SYMBOLS
 
 WORDS = {
     "red": "rot",

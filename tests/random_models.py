@@ -9,9 +9,9 @@ import torch
 from nmt.folder import CONFIG, WEIGHTS, write_json, write_tensors
 from nmt.text.sequences import Sequences
 from nmt.text.subwords import EOS
-from nmt.translation import stored
-from nmt.translation.fast.shortlist import SHORTLIST
-from nmt.translation.settings import TranslationSettings
+from nmt.translation.model import stored
+from nmt.translation.model.shortlist import SHORTLIST
+from nmt.translation.training.settings import TranslationSettings
 
 SIZE = 60
 VARIANTS = {

@@ -6,7 +6,8 @@ from itertools import product
 from types import SimpleNamespace
 
 from nmt.text.subwords import Subwords
-from nmt.translation.guards.training import SYMBOLS, observe
+from nmt.translation.data.observing import observe
+from nmt.translation.model.conventions import SYMBOLS
 
 RAW = [
     (f"{who} {does} {what}.", f"{wer} {tut} {was}.")

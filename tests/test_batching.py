@@ -5,8 +5,8 @@ import torch
 from nmt.text.batching import coarse
 from nmt.text.sequences import Sequences
 from nmt.text.subwords import EOS, PAD
-from nmt.translation.pairs import PairBatches
-from nmt.translation.rivals import Rivals
+from nmt.translation.training.pairs import PairBatches
+from nmt.translation.training.sampling import Proposal
 
 
 def test_padding_ends_each_sequence_and_fills_up_with_zeros():
@@ -32,8 +32,8 @@ def test_an_epoch_has_every_pair_once_within_the_token_limit(few_shapes):
     assert (len({tensor.shape for batch in batches for tensor in batch.tensors}) <= 9) == few_shapes
 
 
-def test_a_batchs_rivals_are_the_translations_of_its_words():
+def test_the_proposal_favours_the_translations_of_a_batchs_words():
     sources, targets = [[10, 11], [10, 12], [11, 12], [13]] * 5, [[20, 21], [24, 22], [21, 22], [23]] * 5
-    weights = Rivals((Sequences.from_lists(sources), Sequences.from_lists(targets)), 30, 30)(torch.tensor([[10]]))
+    weights = Proposal((Sequences.from_lists(sources), Sequences.from_lists(targets)), 30, 30)(torch.tensor([[10]]))
     assert set(weights.topk(2).indices.tolist()) == {20, 24}
     assert weights.min() > 0

@@ -3,7 +3,9 @@
 import pytest
 from scripted import CORPORA, RAW
 
-from nmt.translation.guards.training import SYMBOLS, observe, teach
+from nmt.translation.data.copying import teach
+from nmt.translation.data.observing import observe
+from nmt.translation.model.conventions import SYMBOLS
 
 
 def test_observing_tells_corpora_apart():

@@ -5,7 +5,7 @@ import toy
 from random_models import with_random_weights
 from sentencepiece import SentencePieceProcessor
 
-from nmt.translation.engine import Engine
+from nmt.translation.inference.engine import Engine
 
 ctranslate2 = pytest.importorskip("ctranslate2", reason="needs the extra `export`")
 

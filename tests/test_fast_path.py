@@ -18,13 +18,14 @@ from nmt.decoding.plain import PlainDecoder
 from nmt.decoding.search import search
 from nmt.text.sequences import Sequences
 from nmt.text.subwords import EOS, Subwords
-from nmt.translation import routes, stored
-from nmt.translation.engine import Engine
-from nmt.translation.fast import int8, tuning
-from nmt.translation.fast.int8 import Int8Decoder, Int8Model
-from nmt.translation.fast.shortlist import SHORTLIST, Shortlist
+from nmt.translation.backends import int8, routes
+from nmt.translation.backends.int8 import Int8Decoder, Int8Model
+from nmt.translation.inference.engine import Engine
+from nmt.translation.inference.translator import Translator
+from nmt.translation.model import stored
+from nmt.translation.model.shortlist import SHORTLIST, Shortlist
 from nmt.translation.scoring import bleu
-from nmt.translation.translator import Translator
+from nmt.translation.training import tuning
 
 SOURCES, TARGETS = map(list, zip(*toy.pairs(60, seed=5), strict=True))
 PROCESSORS = sorted({this_processor(), AVX2}, key=str)

@@ -9,8 +9,10 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 from scripted import RAW, ScriptedEngine, subwords
 
-from nmt.translation.guards.training import SYMBOLS, clean_source, observe
-from nmt.translation.translator import Translator
+from nmt.text.cleaning import clean_source
+from nmt.translation.data.observing import observe
+from nmt.translation.inference.translator import Translator
+from nmt.translation.model.conventions import SYMBOLS
 
 
 @pytest.fixture

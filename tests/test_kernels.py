@@ -11,7 +11,7 @@ if not this_processor():
 
 from nmt.kernels import compiler, rowwise
 from nmt.kernels.attention import Heads, attention
-from nmt.kernels.output import likeliest, own_logits
+from nmt.kernels.output import own_logits, top_k
 from nmt.kernels.product import quantise
 from nmt.kernels.program import Buffer, Number, Program
 from nmt.layers.attention import attend
@@ -75,12 +75,12 @@ def test_layer_norm_ignores_padding(processor):
 
 
 def test_attention_follows_the_chain(processor):
-    queries, log, out = normal(4, 192) * 3, normal(80, 320).astype(np.float16), np.ones((4, 192), np.float32)
+    queries, cache, out = normal(4, 192) * 3, normal(80, 320).astype(np.float16), np.ones((4, 192), np.float32)
     last, previous = np.array([0, 30, 33, 79]), np.arange(80) - 2  # two chains, of odd and of even entries
     scratch = np.zeros(64, np.int32), np.zeros((64, 4), np.float32)
-    run(processor, attention, 4, out, queries, log, last, previous, *scratch, Heads(5, 32, 32, 160))
+    run(processor, attention, 4, out, queries, cache, last, previous, *scratch, Heads(5, 32, 32, 160))
     for query, end, found in zip(queries, last, out, strict=True):
-        keys, values = torch.tensor(log[end % 2 : end + 1 : 2]).float().view(-1, 2, 5, 32).permute(1, 2, 0, 3)
+        keys, values = torch.tensor(cache[end % 2 : end + 1 : 2]).float().view(-1, 2, 5, 32).permute(1, 2, 0, 3)
         expected, _ = attend(torch.tensor(query[:160]).view(5, 1, 32), keys, values, None)
         np.testing.assert_allclose(found, np.pad(expected.flatten(), (0, 32)), atol=1e-4)
 
@@ -93,7 +93,7 @@ def test_the_likeliest_of_common_and_own_pieces(processor, wanted):
     run(processor, own_logits, 3, own, Number(48), values, ranges, own_ids, spans, *table, processor)
     endings, scores, pieces = np.zeros(3, np.float32), np.zeros(3 * wanted, np.float32), np.zeros(3 * wanted, np.int64)
     results = endings, scores, pieces, Number(wanted)
-    run(processor, likeliest, 3, *results, common, common_ids, own, Number(48), own_ids, spans)
+    run(processor, top_k, 3, *results, common, common_ids, own, Number(48), own_ids, spans)
     for row, (first, count) in enumerate(spans):
         ids = np.concatenate([common_ids, own_ids[first : first + count]])
         expected = torch.tensor(np.concatenate([common[row], restored(table)[ids[64:]] @ x[row]])).log_softmax(0)

@@ -15,7 +15,7 @@ import toy
 
 import nmt
 from nmt.folder import locked, read_json, read_tensors
-from nmt.translation.task import TranslationTask
+from nmt.translation.training.task import TranslationTask
 
 # Everything that has state to restore: two optimizers, an average, dropout and the sampled loss.
 STATEFUL = {"optimizer": "muon", "average": 0.3, "dropout": 0.1, "sampled_pieces": 64, "validate_every": 20}
@@ -98,7 +98,9 @@ def test_after_ctrl_c_the_run_translates_and_is_named_until_it_is_resumed(cli, p
 
 
 @pytest.mark.parametrize(
-    "stage", ["data.prepare._learn", "task.TranslationTask.validate", "results._test"], ids=lambda s: s.split(".")[0]
+    "stage",
+    ["data.prepare._learn", "training.task.TranslationTask.validate", "training.results._test"],
+    ids=lambda s: s.split(".")[1],
 )
 def test_a_signal_outside_the_steps_stops_the_run_and_says_how_to_go_on(cli, toy_data, tmp_path, stage):
     run, real = tmp_path / "my run", pkgutil.resolve_name(f"nmt.translation.{stage}")

@@ -8,7 +8,7 @@ from corpora import find, make_pairs, prepared, trained_on, write_split
 from nmt.errors import UserError
 from nmt.translation.data import prepare as preparing
 from nmt.translation.data.settings import DataSettings
-from nmt.translation.data.survey import Fate, Survey
+from nmt.translation.data.survey import Status, Survey
 
 PAIRS, VALID = make_pairs(1220)[:1200], make_pairs(1220)[1200:]
 
@@ -120,8 +120,8 @@ def test_the_size_of_a_drawn_validation_set(tmp_path, pairs, size):
     corpus = find(write_split(tmp_path, [(f"s{n}", f"t{n}") for n in range(pairs)]))
     survey = Survey.take(corpus.splits["train"], DataSettings())
     survey.hold_out(None)
-    assert len(survey.rows(Fate.VALID)) == size
-    assert survey.rows(Fate.VALID).mean() == pytest.approx(pairs / 2, rel=0.05)
+    assert len(survey.rows(Status.VALID)) == size
+    assert survey.rows(Status.VALID).mean() == pytest.approx(pairs / 2, rel=0.05)
 
 
 def test_valid_size_replaces_the_files_and_subwords_never_see_validation(data, out):

@@ -12,7 +12,7 @@ from nmt.decoding.loops import has_loop
 from nmt.decoding.plain import PlainDecoder
 from nmt.decoding.search import search
 from nmt.text.subwords import BOS, EOS
-from nmt.translation.fast.graphed import GraphedDecoder
+from nmt.translation.backends.graphed import GraphedDecoder
 
 CPU = torch.device("cpu")
 

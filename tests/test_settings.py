@@ -6,7 +6,7 @@ import pytest
 from nmt.config import parse_assignments
 from nmt.training.schedule import Schedule
 from nmt.training.settings import TrainingSettings
-from nmt.translation.settings import PRESETS, fitted
+from nmt.translation.training.settings import PRESETS, fitted
 
 
 @pytest.mark.parametrize(

@@ -15,10 +15,10 @@ from corpora import write_split
 import nmt
 from nmt.folder import read_json, read_tensors
 from nmt.training import trainer
-from nmt.translation import stored
-from nmt.translation.pairs import decoder_input
-from nmt.translation.runs import default_model
-from nmt.translation.task import TranslationTask
+from nmt.translation.inference.runs import default_model
+from nmt.translation.model import stored
+from nmt.translation.training.pairs import decoder_input
+from nmt.translation.training.task import TranslationTask
 
 ROOT = Path(__file__).parents[1]
 

@@ -8,7 +8,7 @@ from pathlib import Path
 from torch import distributed
 
 from nmt.cli import main
-from nmt.translation.task import TranslationTask
+from nmt.translation.training.task import TranslationTask
 
 
 def nmt(*arguments):

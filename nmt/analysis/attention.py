@@ -12,8 +12,8 @@ from nmt.errors import UserError
 from nmt.folder import FORMAT, replacing
 
 if TYPE_CHECKING:
-    from nmt.translation.engine import Engine
-    from nmt.translation.translator import Translation, Translator
+    from nmt.translation.inference.engine import Engine
+    from nmt.translation.inference.translator import Translation, Translator
 
 KINDS = {"encoder": "Encoder self-attention", "decoder": "Decoder self-attention", "cross": "Cross-attention"}
 START, END = "<s>", "</s>"

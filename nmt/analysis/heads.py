@@ -17,13 +17,12 @@ from nmt.errors import UserError
 from nmt.folder import WEIGHTS, write_json
 from nmt.identity import digest
 from nmt.progress import bar
+from nmt.text.cleaning import clean_source, clean_target
 from nmt.translation.data.corpus import ParallelFiles, Part
 from nmt.translation.data.folders import arrange, discover
-from nmt.translation.data.survey import clean_target
-from nmt.translation.guards.training import clean_source
 
 if TYPE_CHECKING:
-    from nmt.translation.engine import Engine
+    from nmt.translation.inference.engine import Engine
 
 FOLDER, SUMMARY = "heads", "heads.json"
 MOST_PAIRS = 20_000  # read to draw the sample from, and to tell which words are rare
@@ -39,7 +38,7 @@ class Sample:
 
 
 def analyse_heads(model: Path, data: Path | None, out: Path, sentences: int, encoding: str) -> dict[str, Any]:
-    from nmt.translation.engine import Engine
+    from nmt.translation.inference.engine import Engine
 
     engine = Engine.load(model, exact=True)
     split, pairs = _read_pairs(model, data, engine.config, encoding)

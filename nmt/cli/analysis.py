@@ -19,7 +19,7 @@ MOST_SENTENCES = 50
 
 
 def chosen_model(model: Path | None) -> Path:
-    from nmt.translation.runs import default_model
+    from nmt.translation.inference.runs import default_model
 
     if model is None:
         log.info("Using the run in %s.", model := default_model())
@@ -54,7 +54,7 @@ def attention(
     files = [file for path in dumps or [] for file in (sorted(path.glob("*.npz")) if path.is_dir() else [path])]
     maps = [AttentionMap.load(file) for file in files[: MOST_SENTENCES + 1]]
     if text:
-        from nmt.translation.translator import Translator
+        from nmt.translation.inference.translator import Translator
 
         maps += translate_with_maps(Translator.load(chosen_model(model)), text, beam)
     if not 0 < len(maps) <= MOST_SENTENCES:

@@ -20,8 +20,8 @@ def export(
     model: Annotated[Path | None, Option(help="A run's folder. [default: the latest in checkpoints/]")] = None,
 ) -> None:
     """Write a model in another program's format."""
-    from nmt.export import ctranslate2
-    from nmt.translation.runs import default_model
+    from nmt.translation.convert import ctranslate2
+    from nmt.translation.inference.runs import default_model
 
     model = model or default_model()
     ctranslate2.export(model, out)

@@ -111,7 +111,7 @@ def evaluate(
 ) -> None:
     """Score a tagger: accuracy, each tag's precision and recall, the commonest errors, and a confusion plot."""
     from nmt.analysis.tags import markdown, plot_confusion
-    from nmt.tagging.matrices import check_tagset
+    from nmt.tagging.corpus import check_tagset
 
     options.check_picture("--plot", plot)
     tagger = nmt.Tagger.load(model, threads)

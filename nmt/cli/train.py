@@ -9,7 +9,7 @@ from typer import Option
 import nmt
 from nmt.cli import options
 from nmt.config import as_toml
-from nmt.translation.settings import PRESETS
+from nmt.translation.training.settings import PRESETS
 
 Preset = Annotated[
     str | None, Option(help=f"One of {', '.join(PRESETS.names)}. [default: {PRESETS.default}]", metavar="NAME")

@@ -13,7 +13,7 @@ from typer import Argument, Option
 from nmt.cli import options
 from nmt.errors import UserError
 from nmt.progress import bar
-from nmt.translation.settings import MAX_BEAM
+from nmt.translation.training.settings import MAX_BEAM
 
 log = logging.getLogger(__name__)
 
@@ -38,8 +38,8 @@ def translate(
 ) -> None:
     """Translate a file or standard input: one line out for each line in."""
     from nmt.text.lines import check_aligned, read_blocks, read_lines
-    from nmt.translation.runs import default_model
-    from nmt.translation.translator import Translator
+    from nmt.translation.inference.runs import default_model
+    from nmt.translation.inference.translator import Translator
 
     if score and (beam or n_best or attention):
         raise UserError("--score searches for nothing, so leave out --beam, --n-best and --attention.")
@@ -50,7 +50,7 @@ def translate(
         log.info(f"Translating with {model}")
     file = _find(options.file_or_input(file), model)
     score = _find(score, model)
-    with _for_good():
+    with _gc_frozen():
         translator = Translator.load(model, exact=exact or bool(attention or score), threads=threads)
 
     if score:
@@ -85,7 +85,7 @@ def translate(
 
 
 @contextmanager
-def _for_good() -> Iterator[None]:
+def _gc_frozen() -> Iterator[None]:
     """What the block makes (torch, mostly) is hidden from the garbage collector, or it would be swept many times."""
     gc.disable()
     try:

@@ -6,7 +6,7 @@ from itertools import pairwise
 import numpy as np
 
 PERIODS = np.arange(1, 25, dtype=np.int32)[:, None]  # the lengths of the runs that are watched
-LAST_STRAW = 2 * PERIODS - 1  # after a b a b a, period 2 has a streak of 3, and b would close the loop
+MAX_STREAKS = 2 * PERIODS - 1  # after a b a b a, period 2 has a streak of 3, and b would close the loop
 
 
 class LoopWatch:
@@ -27,7 +27,7 @@ class LoopWatch:
 
     def forbid(self, scores: np.ndarray, pieces: np.ndarray) -> None:
         """Set to -inf the `scores` [rows, candidates] of those `pieces` that would close a loop."""
-        if np.count_nonzero(closing := self.streaks >= LAST_STRAW):
+        if np.count_nonzero(closing := self.streaks >= MAX_STREAKS):
             periods, rows = np.nonzero(closing & self.watched)
             hits, columns = np.nonzero(pieces[rows] == self.recent[periods, rows, None])
             scores[rows[hits], columns] = -np.inf

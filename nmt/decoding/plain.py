@@ -42,10 +42,10 @@ class PlainDecoder:
     @torch.inference_mode()
     def step(self, tokens: np.ndarray, state: PlainState) -> Candidates:
         log_probabilities = self.model.step(torch.as_tensor(tokens, device=self.device), state.of_model)
-        return Candidates(*(part.cpu().numpy() for part in likeliest(log_probabilities, state.beam)))
+        return Candidates(*(part.cpu().numpy() for part in top_candidates(log_probabilities, state.beam)))
 
 
-def likeliest(log_probabilities: Tensor, beam: int) -> tuple[Tensor, Tensor, Tensor]:
+def top_candidates(log_probabilities: Tensor, beam: int) -> tuple[Tensor, Tensor, Tensor]:
     """The fields of `Candidates`. The special tokens come first in every vocabulary, and EOS last among them."""
     ordinary = log_probabilities[:, EOS + 1 :]
     top = ordinary.topk(min(beam + SPARE, ordinary.size(1)))

@@ -1,6 +1,6 @@
-"""Attention over a log of keys and values that is never reordered or padded.
+"""Attention over a cache of keys and values that is never reordered or padded.
 
-Each entry of the log names the one before it, in its sentence or among its beam's ancestors, and each query names the
+Each entry of the cache names the one before it, in its sentence or among its beam's ancestors, and each query names the
 last entry that it may see. Following that chain takes the place of a mask, and of copying a cache.
 """
 
@@ -19,14 +19,14 @@ class Heads(NamedTuple):
     number: int
     d_k: int
     width: int  # d_k, padded to whole vectors
-    values_at: int  # the column of the log at which the values begin; the keys begin at 0
+    values_at: int  # the column of the cache at which the values begin; the keys begin at 0
 
 
 def attention(
     rows: Value,
     out: Matrix,
     queries: Matrix,
-    log: Matrix,
+    cache: Matrix,
     last: Matrix,
     previous: Matrix,
     seen: Matrix,  # room for the longest chain, and a group more
@@ -39,14 +39,14 @@ def attention(
         for part in parts(heads.width):
             for (key, head), dot in dots.items():
                 columns = Lanes(head * heads.width + part.start)
-                dot.set(fma(queries[row, columns], log[seen[first_key + key], columns], dot))
+                dot.set(fma(queries[row, columns], cache[seen[first_key + key], columns], dot))
         return sums([dots[pair] for pair in pairs]) * heads.d_k**-0.5
 
     def write_context(row: Value, count: Value, inverses: Value, starts: range) -> None:
         context = {start: Variable(0, FLOATS) for start in starts}
         for key in loop(count):
             for start, total in context.items():
-                value = log[seen[key], Lanes(heads.values_at + start)]
+                value = cache[seen[key], Lanes(heads.values_at + start)]
                 total.set(fma(weights[key, start // heads.width % GROUP], value, total))
         for start, total in context.items():
             out[row, Lanes(start)] = total * inverses[start // heads.width % GROUP]

@@ -21,7 +21,7 @@ Kernel = Callable[..., None]
 CALL = ir.FunctionType(ir.VoidType(), [ADDRESS])
 
 
-class Variant(NamedTuple):
+class Parameter(NamedTuple):
     """An argument whose value is given at run time: a matrix, or without `dtype` an integer."""
 
     dtype: str | None = None
@@ -33,7 +33,7 @@ _linking = threading.Lock()
 
 @cache
 def compiled(kernel: Kernel, signature: tuple[object, ...], processor: Processor) -> int:
-    """`signature` has a `Variant` or a constant for each argument."""
+    """`signature` has a `Parameter` or a constant for each argument."""
     recipe = f"{_sources()} {llvmlite.__version__} {kernel.__module__} {signature} {processor}"
     name = f"{kernel.__name__}_{hashlib.sha256(recipe.encode()).hexdigest()[:24]}"
     path = cache_folder() / "kernels" / name
@@ -55,7 +55,7 @@ def _module(kernel: Kernel, signature: tuple[object, ...], name: str) -> ir.Modu
     places = (emit.gep(function.args[0], [INDEX(slot)], source_etype=ADDRESS) for slot in range(len(signature)))
 
     def argument(kind: object) -> object:
-        if not isinstance(kind, Variant):
+        if not isinstance(kind, Parameter):
             return kind
         value = emit.load(emit.load(next(places), typ=ADDRESS), typ=ADDRESS if kind.dtype else INDEX)
         return Matrix(value, kind.dtype, kind.width) if kind.dtype else Value(value)

@@ -28,7 +28,7 @@ def lstm(
 ) -> None:
     inputs, hidden, directions = x.width, cells.width, out.width // cells.width
 
-    def read(first: Value, backward: Value, scratch: list[Matrix]) -> None:
+    def run_layer(first: Value, backward: Value, scratch: list[Matrix]) -> None:
         """A few sentences, from `first` on, in one direction."""
         joined, cells, quantised, ranges, gates = scratch
         weights = panels.from_row(backward * (4 * hidden // processor.tile_width)), terms.from_row(backward * 3)
@@ -47,15 +47,18 @@ def lstm(
             product(active, gates, quantised, ranges, *weights, False, processor)
             for row in loop(active):
                 for unit in parts(hidden):
-                    admit, keep, new, show = (gates[row, Lanes(gate * hidden + unit.start)] for gate in range(4))
-                    cells[row, unit] = cell = fma(_sigmoid(keep), cells[row, unit], _sigmoid(admit) * _tanh(new))
-                    joined[row, Lanes(inputs + unit.start)] = state = _sigmoid(show) * _tanh(cell)
+                    i, f, g, o = (gates[row, Lanes(gate * hidden + unit.start)] for gate in range(4))
+                    input_gate, forget_gate, output_gate = _sigmoid(i), _sigmoid(f), _sigmoid(o)
+                    cell = fma(forget_gate, cells[row, unit], input_gate * _tanh(g))
+                    state = output_gate * _tanh(cell)
+                    cells[row, unit] = cell
+                    joined[row, Lanes(inputs + unit.start)] = state
                     out[place(row), Lanes(backward * hidden + unit.start)] = state
 
     for job in shared(counter, (sentences + (SENTENCES_AT_ONCE - 1)) // SENTENCES_AT_ONCE * directions, 1):
         first, backward = job // directions * SENTENCES_AT_ONCE, job & (directions - 1)
         scratch = joined, cells, quantised, ranges, gates
-        read(first, backward, [each.from_row(backward * sentences + first) for each in scratch])
+        run_layer(first, backward, [each.from_row(backward * sentences + first) for each in scratch])
 
 
 def _sigmoid(x: Value) -> Value:

@@ -46,7 +46,7 @@ def own_logits(
             out[Lanes(row * stride + part.start)] = where(first_lanes(count - part.start), sums(shares), -math.inf)
 
 
-def likeliest(
+def top_k(
     rows: Value,
     endings: Matrix,  # [rows]: the log-probability of the first common piece, which is EOS
     scores: Matrix,  # [rows * wanted]: those of the best other pieces

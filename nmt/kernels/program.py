@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from nmt.kernels.compiler import CALL, Kernel, Variant, compiled
+from nmt.kernels.compiler import CALL, Kernel, Parameter, compiled
 from nmt.kernels.language import ADDRESS, Matrix, Value, builder, loop
 from nmt.kernels.processor import Processor
 
@@ -77,8 +77,8 @@ class Program:
 
 def _kind(argument: object) -> object:
     if isinstance(argument, Buffer):
-        return Variant(argument.array.dtype.name, argument.width)
-    return Variant() if isinstance(argument, Number) else argument
+        return Parameter(argument.array.dtype.name, argument.width)
+    return Parameter() if isinstance(argument, Number) else argument
 
 
 def _replay(tape: Matrix, calls: Value) -> None:

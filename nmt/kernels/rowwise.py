@@ -16,9 +16,9 @@ def add(rows: Value, out: Matrix, x: Matrix, y: Matrix) -> None:
         out[part] = x[part] + y[part]
 
 
-def append(rows: Value, log: Matrix, used: Value, x: Matrix) -> None:
+def append(rows: Value, cache: Matrix, used: Value, x: Matrix) -> None:
     for part in parts(rows * x.width):
-        log[used, part] = x[part]
+        cache[used, part] = x[part]
 
 
 def layer_norm(rows: Value, out: Matrix, x: Matrix, gain: Matrix, bias: Matrix, size: int, epsilon: float) -> None:

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-from nmt.kernels.compiler import Kernel, Variant, compiled
+from nmt.kernels.compiler import Kernel, Parameter, compiled
 from nmt.kernels.language import INDEX, Matrix, Value, Variable, builder, repeat
 from nmt.kernels.processor import Processor
 
@@ -22,13 +22,13 @@ def _parallel() -> Any:
 def run(kernel: Kernel, processor: Processor, *arguments: torch.Tensor | int) -> None:
     """Call kernel(counter, *arguments, processor) on every thread. Tensors must be contiguous."""
     counter = ctypes.c_int64(0)
-    kinds, values = [Variant("int64", 1)], [ctypes.addressof(counter)]
+    kinds, values = [Parameter("int64", 1)], [ctypes.addressof(counter)]
     for argument in arguments:
         if isinstance(argument, torch.Tensor):
-            kinds.append(Variant(str(argument.dtype).removeprefix("torch."), argument.size(-1)))
+            kinds.append(Parameter(str(argument.dtype).removeprefix("torch."), argument.size(-1)))
             values.append(argument.data_ptr())
         else:
-            kinds.append(Variant())
+            kinds.append(Parameter())
             values.append(argument)
     cells = (ctypes.c_int64 * len(values))(*values)
     places = (ctypes.c_int64 * len(values))(*(ctypes.addressof(cells) + 8 * slot for slot in range(len(values))))

@@ -80,13 +80,13 @@ class Chains(NamedTuple):
     previous: Buffer  # [entries]
 
 
-class Log:
+class Int8Cache:
     """Stands in for a cache: keys and values that outlive a run. Each run adds its rows from entry `used` on."""
 
     def __init__(self, used: Number) -> None:
         self.used = used
 
-    def extended(self, new: Rows) -> "Log":
+    def extended(self, new: Rows) -> "Int8Cache":
         self.buffer = Buffer(new.buffer.array.dtype.name, new.buffer.width)
         new.recording.record(rowwise.append, new.recording.rows, self.buffer, self.used, new.buffer)
         return self
@@ -152,7 +152,7 @@ class Int8Attention:
     def keys_values(self, x: Rows) -> Rows:
         return self.key_value(x, dtype=self.stored_as)
 
-    def __call__(self, x: Rows, seen: Rows | Log, mask: Chains, record: None = None) -> Rows:
+    def __call__(self, x: Rows, seen: Rows | Int8Cache, mask: Chains, record: None = None) -> Rows:
         room = x.recording.longest + GROUP
         scratch = Buffer("int32", rows=room), Buffer("float32", GROUP, room)
         return self.output(self.query(x).then(attention, seen.buffer, *mask, *scratch, self.heads))

@@ -13,7 +13,7 @@ from nmt.errors import UserError
 from nmt.folder import CONFIG, METRICS, RESULTS, WEIGHTS, member, read_json
 from nmt.identity import digest
 from nmt.text.lines import read_lines
-from nmt.translation.runs import resume_command
+from nmt.translation.inference.runs import resume_command
 
 log = logging.getLogger(__name__)
 

@@ -104,7 +104,7 @@ def _refuse_to_overwrite(out: Path) -> None:
 
 def _example_map(evidence: Evidence, example: str | None) -> AttentionMap:
     """By default our own sentence, or a validation sentence about as long for a model that cannot take that whole."""
-    from nmt.translation.translator import Translator
+    from nmt.translation.inference.translator import Translator
 
     translator, language = Translator.load(evidence.folder), evidence.config["source"]
     if example or (language in ("en", "eng") and len(translator.trace([EXAMPLE])[0].segments) == 1):

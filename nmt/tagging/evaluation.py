@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from nmt.tagging.matrices import Tagged
+from nmt.tagging.corpus import Tagged
 
 ERROR_TYPES, EXAMPLES = 10, 3
 CONTEXT = 2  # words on either side of an example

@@ -106,9 +106,9 @@ class Network(nn.Module):
 
     def forward(self, inputs: Inputs) -> Tensor:
         """[batch, length, tags]: logits."""
-        return self.read(self.vectors(inputs), inputs.lengths)
+        return self.classify(self.vectors(inputs), inputs.lengths)
 
-    def read(self, vectors: Tensor, lengths: Tensor) -> Tensor:
+    def classify(self, vectors: Tensor, lengths: Tensor) -> Tensor:
         """The same from the words' vectors [batch, length, width]."""
         x = self.dropout(vectors)
         for layer in self.layers:

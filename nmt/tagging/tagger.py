@@ -25,9 +25,10 @@ from nmt.folder import (
     write_json,
     write_tensors,
 )
+from nmt.tagging.corpus import Index, Tagged, extend, terms_of
 from nmt.tagging.encoded import Encoded, Inputs
 from nmt.tagging.evaluation import compare
-from nmt.tagging.matrices import Index, Tagged, extend, length_mask, terms_of
+from nmt.tagging.matrices import length_mask
 from nmt.tagging.network import Ensemble
 from nmt.tagging.pretrained import Bert, Vectors
 from nmt.tagging.settings import TaggerSettings

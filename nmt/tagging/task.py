@@ -68,7 +68,7 @@ class TaggingTask(Labelled):
         inputs, labels = Inputs._make(tensors[:-1]), tensors[-1].flatten()
 
         def loss_of(vectors: Tensor) -> Tensor:
-            logits, smoothing = model.read(vectors, inputs.lengths).flatten(0, 1), self.settings.label_smoothing
+            logits, smoothing = model.classify(vectors, inputs.lengths).flatten(0, 1), self.settings.label_smoothing
             return functional.cross_entropy(logits, labels, reduction="sum", label_smoothing=smoothing)
 
         vectors = model.vectors(inputs)  # [batch, length, width]

@@ -18,7 +18,7 @@ from nmt.errors import UserError
 from nmt.folder import PathLike
 from nmt.identity import digest
 from nmt.progress import show_notes
-from nmt.tagging.matrices import Tagged, check_tagset, read_tagged, tags_of, terms_of
+from nmt.tagging.corpus import Tagged, check_tagset, read_tagged, tags_of, terms_of
 from nmt.tagging.pretrained import Vectors
 from nmt.tagging.settings import PRESETS, WORDS_A_SECOND, TaggerSettings, fitted
 from nmt.tagging.tagger import Tagger

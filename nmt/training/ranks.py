@@ -34,21 +34,21 @@ def rank() -> int:
     return distributed.get_rank() if distributed.is_initialized() else 0
 
 
-def is_writer() -> bool:
+def is_main() -> bool:
     return rank() == 0
 
 
 @contextmanager
-def writer_first() -> Iterator[None]:
-    """The other processes enter the block once the writer has left it."""
-    if not is_writer():
-        summed(0)
+def main_first() -> Iterator[None]:
+    """The other processes enter the block once the main one has left it."""
+    if not is_main():
+        all_sum(0)
     yield
-    if is_writer():
-        summed(0)
+    if is_main():
+        all_sum(0)
 
 
-def summed(*numbers: float) -> list[float]:
+def all_sum(*numbers: float) -> list[float]:
     if count() == 1:
         return list(numbers)
     totals = torch.tensor(numbers, dtype=torch.float64)
@@ -59,11 +59,11 @@ def summed(*numbers: float) -> list[float]:
     return totals.tolist()
 
 
-def writers(number: float) -> float:
-    """The writer's `number`, on every process."""
-    return summed(number if is_writer() else 0)[0]
+def broadcast(number: float) -> float:
+    """The main process's `number`, on every process."""
+    return all_sum(number if is_main() else 0)[0]
 
 
-def writers_text(text: str) -> str:
-    size = int(writers(len(os.fsencode(text))))
-    return os.fsdecode(bytes(map(int, summed(*(os.fsencode(text) if is_writer() else bytes(size))))))
+def broadcast_text(text: str) -> str:
+    size = int(broadcast(len(os.fsencode(text))))
+    return os.fsdecode(bytes(map(int, all_sum(*(os.fsencode(text) if is_main() else bytes(size))))))

@@ -27,15 +27,15 @@ class Schedule:
     def rate(self, step: int, seconds: float) -> float:
         """The learning rate of the update that follows `step` finished ones."""
         settings, progress = self.settings, self.progress(step, seconds)
-        warmth = max((step + 1) / (settings.warmup_steps or 1), progress / MAX_WARMUP_SHARE)  # 1 at the peak
-        if warmth < 1:
-            return settings.learning_rate * warmth
+        warmup = max((step + 1) / (settings.warmup_steps or 1), progress / MAX_WARMUP_SHARE)  # 1 at the peak
+        if warmup < 1:
+            return settings.learning_rate * warmup
         match settings.decay:
             case "linear":
-                peak = progress / warmth
+                peak = progress / warmup
                 return settings.learning_rate * (1 - progress) / (1 - peak)
             case "inverse_sqrt":
-                return settings.learning_rate / math.sqrt(warmth)
+                return settings.learning_rate / math.sqrt(warmup)
         return settings.learning_rate
 
     def validates(self, step: int, progress: float, validations: int) -> bool:

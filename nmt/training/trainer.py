@@ -67,12 +67,12 @@ class Trainer:
     def fit(self) -> dict[str, Any]:
         """Train to the end and say what it took. Ctrl-C and SIGTERM save a checkpoint and raise KeyboardInterrupt."""
         tally = self.tally
-        if ranks.is_writer():
+        if ranks.is_main():
             start = f"from step {tally.step}, in {self.folder}"
             log.info(f"Training {self.parameters:,} parameters on {self.hardware}, {start}")
         started, skips, estimated = time.monotonic() - tally.seconds, 0, False
         look = "{desc} {percentage:3.0f}%|{bar}| {remaining} left{postfix}"
-        options = {"total": 1, "initial": self._progress(), "bar_format": look, "disable": not ranks.is_writer()}
+        options = {"total": 1, "initial": self._progress(), "bar_format": look, "disable": not ranks.is_main()}
         signalled = threading.Event()  # only a flag, so that a step is never cut in half
         with on_signals(lambda *_: signalled.set()), bar(None, "Training", smoothing=0, **options) as shown:
             while self._progress() < 1 and not self._has_stalled():
@@ -82,10 +82,10 @@ class Trainer:
                 tally.tokens += outcome.tokens
                 self._average()
                 tally.update_seconds += time.monotonic() - began
-                tally.seconds = ranks.writers(time.monotonic() - started)  # one clock, so that all stop together
+                tally.seconds = ranks.broadcast(time.monotonic() - started)  # one clock, so that all stop together
                 skips = 0 if math.isfinite(outcome.loss) else self._skipped(skips + 1)
-                interrupted = any(ranks.summed(signalled.is_set()))
-                if ranks.is_writer():
+                interrupted = any(ranks.all_sum(signalled.is_set()))
+                if ranks.is_main():
                     self._record(rate, interrupted)
                 if interrupted:
                     break
@@ -94,9 +94,9 @@ class Trainer:
                     self._announce_length()
                 shown.set_postfix_str(f"step {tally.step}, loss {outcome.loss:.2f}", refresh=False)
                 shown.update(self._progress() - shown.n)
-        if any(ranks.summed(signalled.is_set())):  # also one that came during the last validation
+        if any(ranks.all_sum(signalled.is_set())):  # also one that came during the last validation
             raise KeyboardInterrupt(f"Stopped at step {tally.step}.")
-        if not ranks.writers(tally.best_step):
+        if not ranks.broadcast(tally.best_step):
             raise self._diverged()
         return {
             "hardware": str(self.hardware),
@@ -113,9 +113,9 @@ class Trainer:
         return self.schedule.progress(self.tally.step, self.tally.seconds)
 
     def _has_stalled(self) -> bool:
-        return bool(ranks.writers(self._writer_has_stalled()))
+        return bool(ranks.broadcast(self._has_stalled_here()))
 
-    def _writer_has_stalled(self) -> bool:
+    def _has_stalled_here(self) -> bool:
         return self.schedule.has_stalled(len(self.tally.history), self.tally.validations_since_best())
 
     def _plan(self, epoch: int) -> Sequence[np.ndarray]:
@@ -163,7 +163,7 @@ class Trainer:
                 self._validate(rate)
         if interrupted and not tally.best_step:
             self.store.keep_as_best(self.kept_model)  # so that even this run can translate
-        finished = self._progress() == 1 or self._writer_has_stalled()
+        finished = self._progress() == 1 or self._has_stalled_here()
         if finished or interrupted or self.store.is_due(validates):
             self.store.save(tally)
 

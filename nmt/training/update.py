@@ -54,7 +54,7 @@ class Updater:
 
     def __call__(self, batches: Sequence[tuple[int, np.ndarray]], rate: float) -> Outcome:
         """Update from this process's `batches`, each with its number in the run."""
-        loss, tokens = ranks.summed(*self._gradients_within_memory(batches))
+        loss, tokens = ranks.all_sum(*self._gradients_within_memory(batches))
         scale = ranks.count() / tokens  # DistributedDataParallel has taken the mean of the processes' sums
         norm = scale * float(self.norm())
         if not math.isfinite(loss + norm):

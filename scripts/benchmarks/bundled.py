@@ -11,7 +11,7 @@ from benchmarks.rows import Measure, Row
 from benchmarks.suite import Setup, log
 from nmt import Translator
 from nmt.text.lines import read_lines, write_lines
-from nmt.translation.runs import bundled_model
+from nmt.translation.inference.runs import bundled_model
 from nmt.translation.scoring import bleu
 
 T5 = "google-t5/t5-small"

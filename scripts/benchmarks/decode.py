@@ -20,11 +20,11 @@ from benchmarks.rows import Measure, Row
 from benchmarks.suite import THREADS, Setup, log
 from benchmarks.timing import in_turn, pinned
 from nmt.decoding.loops import has_loop
-from nmt.export.ctranslate2 import export
 from nmt.text.lines import write_lines
+from nmt.translation.convert.ctranslate2 import export
+from nmt.translation.inference.translator import Translator
+from nmt.translation.model.stored import read_config
 from nmt.translation.scoring import bleu
-from nmt.translation.stored import read_config
-from nmt.translation.translator import Translator
 
 if TYPE_CHECKING:
     from benchmarks.decode_ct2 import Peer

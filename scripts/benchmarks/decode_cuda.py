@@ -15,11 +15,11 @@ from benchmarks.timing import in_turn
 from nmt.device import Hardware
 from nmt.text.sequences import Sequences
 from nmt.text.subwords import BOS, EOS, PAD
-from nmt.translation import stored
-from nmt.translation.engine import Engine
-from nmt.translation.routes import exact_route
+from nmt.translation.backends.routes import exact_route
+from nmt.translation.inference.engine import Engine
+from nmt.translation.inference.translator import Translator
+from nmt.translation.model import stored
 from nmt.translation.scoring import bleu
-from nmt.translation.translator import Translator
 
 # Sentences at a time, and how many are timed. Nothing is cached, so the test set may be repeated.
 LOADS = {"large batches": (None, 4000), "32 at a time": (32, 500), "one at a time": (1, 30)}

@@ -17,11 +17,11 @@ from nmt.errors import UserError
 from nmt.layers.embedding import sinusoids
 from nmt.text.subwords import PAD
 from nmt.training.update import Updater
-from nmt.translation import stored
 from nmt.translation.data.prepare import Prepared, prepare
-from nmt.translation.pairs import PairBatches, decoder_input
-from nmt.translation.settings import PRESETS, TranslationSettings, fitted
-from nmt.translation.task import TranslationTask
+from nmt.translation.model import stored
+from nmt.translation.training.pairs import PairBatches, decoder_input
+from nmt.translation.training.settings import PRESETS, TranslationSettings, fitted
+from nmt.translation.training.task import TranslationTask
 
 CASES: dict[str, tuple[str, dict[str, object]]] = {
     "standard, 2,048 tokens a batch": ("standard", {"batch_tokens": 2048}),

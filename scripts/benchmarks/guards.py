@@ -17,8 +17,8 @@ from benchmarks.rows import Measure, Row
 from benchmarks.suite import THREADS, Setup, log
 from nmt.errors import UserError
 from nmt.text.lines import read_lines, write_lines
+from nmt.translation.inference.translator import Translator
 from nmt.translation.scoring import bleu
-from nmt.translation.translator import Translator
 
 BARE = "no guards"
 KINDS = ("raw", "Moses")

@@ -11,7 +11,7 @@ from nmt.translation.data.corpus import Corpus
 from nmt.translation.data.locate import locate
 from nmt.translation.data.prepare import Prepared, prepare
 from nmt.translation.scoring import bleu
-from nmt.translation.settings import TranslationSettings
+from nmt.translation.training.settings import TranslationSettings
 
 Options = Mapping[str, Any]  # in a peer's own terms
 

@@ -11,7 +11,7 @@ from benchmarks.rows import Measure, Row
 from benchmarks.suite import Setup
 from nmt.folder import RESULTS, read_json
 from nmt.translation.scoring import bleu
-from nmt.translation.settings import PRESETS
+from nmt.translation.training.settings import PRESETS
 
 PUBLISHED = 41.02
 

@@ -10,7 +10,7 @@ from benchmarks.timing import in_turn, pinned
 from benchmarks.treebanks import our_tagger
 from benchmarks.udpipe import PEER, UDPipe, as_conllu
 from nmt.analysis.study.tagging import treebank_files
-from nmt.tagging.matrices import terms_of
+from nmt.tagging.corpus import terms_of
 
 ROUNDS = 3
 

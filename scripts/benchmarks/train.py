@@ -14,7 +14,7 @@ from benchmarks.suite import Setup, log
 from nmt.errors import UserError
 from nmt.folder import METRICS, RESULTS, read_json
 from nmt.text.lines import read_lines, write_lines
-from nmt.translation.settings import PRESETS
+from nmt.translation.training.settings import PRESETS
 
 PEERS: tuple[Peer, ...] = (eole, marian)
 

@@ -9,7 +9,7 @@ from benchmarks.process import Finished, run
 from benchmarks.suite import log
 from nmt.folder import replacing
 from nmt.identity import digest
-from nmt.tagging.matrices import Tagged, read_tagged
+from nmt.tagging.corpus import Tagged, read_tagged
 from nmt.text.download import cache_folder
 from nmt.text.lines import read_lines, write_lines
 

@@ -59,7 +59,7 @@ def test_a_head_with_mixed_habits_gets_no_role():
 def test_ablation_equals_zeroing_the_head(toy_model, toy_heads):
     from nmt.text.lines import read_lines
     from nmt.text.sequences import Sequences
-    from nmt.translation.engine import Engine
+    from nmt.translation.inference.engine import Engine
 
     folder, data = toy_heads
     summary, engine = json.loads((folder / "heads.json").read_text()), Engine.load(toy_model, exact=True)

@@ -164,7 +164,7 @@ def test_the_packed_script_holds_the_runs_settings(cli, run, tmp_path):
 
     from nmt.config import parse_assignments
     from nmt.reporting.submit import SETTINGS_ARRAY
-    from nmt.translation.settings import PRESETS
+    from nmt.translation.training.settings import PRESETS
 
     pretend_pdf(run)
     cli("submit", "name", "--model", run)

@@ -17,8 +17,8 @@ from nmt.folder import read_json, read_tensors
 from nmt.kernels.processor import AVX2, this_processor
 from nmt.layers.recurrent import Int8Recurrent, Recurrent
 from nmt.tagging import train as training
+from nmt.tagging.corpus import tags_of, terms_of
 from nmt.tagging.evaluation import compare
-from nmt.tagging.matrices import tags_of, terms_of
 from nmt.tagging.network import WordVectors
 from nmt.tagging.settings import PRESETS, fitted
 from nmt.tagging.tagger import logits_of

@@ -11,8 +11,8 @@ from nmt.analysis.study.subject import Measure
 from nmt.analysis.study.summed import SummedScores
 from nmt.errors import UserError
 from nmt.identity import digest
+from nmt.tagging.corpus import Tagged, read_tagged, terms_of
 from nmt.tagging.evaluation import compare
-from nmt.tagging.matrices import Tagged, read_tagged, terms_of
 from nmt.tagging.settings import PRESETS
 
 ROLES = {"train": "train|training", "valid": "dev|val|valid|validation", "test": "test"}

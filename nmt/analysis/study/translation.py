@@ -17,8 +17,8 @@ from nmt.translation.data.corpus import Corpus
 from nmt.translation.data.locate import locate
 from nmt.translation.data.prepare import prepare
 from nmt.translation.data.settings import DataSettings
-from nmt.translation.runs import project_folder
-from nmt.translation.settings import PRESETS, TranslationSettings
+from nmt.translation.inference.runs import project_folder
+from nmt.translation.training.settings import PRESETS, TranslationSettings
 
 TRANSLATIONS, REFERENCES = "valid_translations.txt", "valid_references.txt"
 

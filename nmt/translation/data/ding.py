@@ -8,10 +8,10 @@ import re
 from collections.abc import Iterable, Iterator
 from pathlib import Path
 
+from nmt.text.cleaning import clean_source
 from nmt.text.download import unpack_debian_package
 from nmt.text.lines import read_lines, write_lines
 from nmt.translation.data.corpus import HELD_OUT
-from nmt.translation.guards.training import clean_source
 
 HELD_OUT_SHARE = 0.03  # of the sentences, for each of the three sets
 

@@ -18,13 +18,16 @@ import numpy as np
 from nmt.errors import UserError
 from nmt.folder import read_json, write_json
 from nmt.progress import bar
+from nmt.text.cleaning import clean_source, clean_target
 from nmt.text.lines import read_lines, write_lines
 from nmt.text.sequences import Sequences
 from nmt.text.subwords import Subwords
+from nmt.translation.data.copying import teach
 from nmt.translation.data.corpus import HELD_OUT, SPLITS, Corpus
+from nmt.translation.data.observing import observe
 from nmt.translation.data.settings import DataSettings
-from nmt.translation.data.survey import Fate, Survey, clean_target
-from nmt.translation.guards.training import SYMBOLS, clean_source, observe, teach
+from nmt.translation.data.survey import Status, Survey
+from nmt.translation.model.conventions import SYMBOLS
 
 log = logging.getLogger(__name__)
 
@@ -87,7 +90,7 @@ def _build(corpus: Corpus, settings: DataSettings, folder: Path, subwords: Vocab
     _require_pairs(survey, settings)
     if settings.valid_size or "valid" not in held_out:
         survey.hold_out(settings.valid_size)
-        held_out["valid"] = list(survey.read(survey.rows(Fate.VALID)))
+        held_out["valid"] = list(survey.read(survey.rows(Status.VALID)))
 
     sample = [_clean(pair) for pair in survey.read(survey.sample(SAMPLE_CHARACTERS))]
     conventions = observe(sample[:: 1 + len(sample) // OBSERVED_PAIRS])
@@ -132,7 +135,7 @@ def _clean(pair: Pair) -> Pair:
 
 
 def _require_pairs(survey: Survey, settings: DataSettings) -> None:
-    if not len(survey.rows(Fate.TRAIN)):
+    if not len(survey.rows(Status.TRAIN)):
         raise UserError(
             f"{survey.parts[0].files[0]}: no pair is left to train on. Each needs text on both sides, and at most "
             f"max_pieces={settings.max_pieces} pieces: put one sentence on each line."
@@ -164,7 +167,7 @@ def _clear(folder: Path, corpus: Corpus) -> None:
 
 def _encode_training(survey: Survey, subwords: Vocabularies, max_pieces: int, folder: Path) -> int:
     """Write the arrays, mark the pairs that turn out too long, and count the pairs added to teach copying."""
-    rows = survey.rows(Fate.TRAIN)
+    rows = survey.rows(Status.TRAIN)
     taught = 0
     with (
         Sequences.writer(folder / "train.source") as append_sources,
@@ -175,7 +178,7 @@ def _encode_training(survey: Survey, subwords: Vocabularies, max_pieces: int, fo
             lessons = [lesson for row, pair in zip(chunk.tolist(), pairs, strict=True) if (lesson := teach(*pair, row))]
             sources, targets = (subwords[side].encode([pair[side] for pair in pairs + lessons]) for side in (0, 1))
             fits = np.maximum([*map(len, sources)], [*map(len, targets)]) <= max_pieces
-            survey.fates[chunk[~fits[: len(pairs)]]] = Fate.TOO_LONG
+            survey.statuses[chunk[~fits[: len(pairs)]]] = Status.TOO_LONG
             taught += int(fits[len(pairs) :].sum())
             append_sources(list(compress(sources, fits)))
             append_targets(list(compress(targets, fits)))
@@ -203,7 +206,7 @@ def _sizes(folder: Path, names: Sequence[str]) -> dict[str, int]:
 
 
 def _report(corpus: Corpus, summary: dict[str, Any], survey: Survey, folder: Path) -> None:
-    drawn = len(survey.rows(Fate.VALID))
+    drawn = len(survey.rows(Status.VALID))
     valid = "drawn at random" if drawn else "from " + ", ".join(str(part.files[0]) for part in corpus.splits["valid"])
     log.info(
         f"{corpus.name}, {corpus.source} to {corpus.target}: {summary['pairs']:,} pairs for training, "

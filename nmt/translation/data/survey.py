@@ -1,6 +1,5 @@
 """One pass over the training text that keeps a few numbers for each pair, and what follows from those numbers."""
 
-import re
 from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
@@ -12,20 +11,18 @@ import numpy as np
 
 from nmt.errors import UserError
 from nmt.progress import bar
-from nmt.text.lines import UNDECODABLE, one_line, undecodable
+from nmt.text.cleaning import clean_source, clean_target
+from nmt.text.lines import UNDECODABLE, undecodable
 from nmt.translation.data.corpus import Part
 from nmt.translation.data.settings import DataSettings
-from nmt.translation.guards.training import clean_source
 
 UNDECODABLE_SHARE = 0.001  # more than this is the wrong encoding, not a few damaged lines
 UNEQUAL_FACTOR = 3
 LONGEST_PIECE = 16  # characters, SentencePiece's limit
 _SEED = 0  # not the training seed: every run on a corpus must get the same split and subwords
 
-_GAPS = re.compile("[ \t]{2,}|\t")
 
-
-class Fate(IntEnum):
+class Status(IntEnum):
     """What becomes of a pair. From EMPTY on, it is dropped."""
 
     TRAIN = 0
@@ -41,13 +38,6 @@ class Fate(IntEnum):
         return self.name.lower().replace("_", " ")
 
 
-def clean_target(line: str) -> str:
-    """A target keeps its characters, since output must look like it. Only the gaps between words are made even."""
-    if line.isprintable() and "  " not in line:
-        return line.strip()
-    return _GAPS.sub(" ", one_line(line).replace("\ufeff", "")).strip()
-
-
 def sentence_key(cleaned_source: str) -> int:
     return hash(cleaned_source.lower())
 
@@ -60,7 +50,7 @@ class Survey:
     encoding: str
     sizes: list[int]  # pairs in each part
     lines: np.ndarray
-    fates: np.ndarray
+    statuses: np.ndarray
     characters: np.ndarray  # [pairs, 2]
     sources: np.ndarray  # sentence keys
     duplicates: int
@@ -72,43 +62,43 @@ class Survey:
         for part in parts:
             before = len(numbers)
             for line, source, target in bar(part.rows(settings.encoding, strict=False), "Reading", unit=" pairs"):
-                fate = Fate.TRAIN
+                status = Status.TRAIN
                 if UNDECODABLE in source or UNDECODABLE in target:
                     damage = damage or f"{part.files[0 if UNDECODABLE in source else -1]}:{line}"
-                    fate, source, target = Fate.UNDECODABLE, "", ""
+                    status, source, target = Status.UNDECODABLE, "", ""
                 source, target = clean_source(source), clean_target(target)
-                numbers.extend((line, fate, len(source), len(target), sentence_key(source), hash((source, target))))
+                numbers.extend((line, status, len(source), len(target), sentence_key(source), hash((source, target))))
             sizes.append((len(numbers) - before) // 6)
         table = np.frombuffer(numbers, np.int64).reshape(-1, 6)
-        lines, fates, characters = table[:, 0].astype(np.int32), table[:, 1].astype(np.int8), table[:, 2:4].copy()
+        lines, statuses, characters = table[:, 0].astype(np.int32), table[:, 1].astype(np.int8), table[:, 2:4].copy()
 
-        if (damaged := np.count_nonzero(fates)) > UNDECODABLE_SHARE * len(fates):
-            raise UserError(f"{damage} ({damaged:,} of {len(fates):,} pairs): {undecodable(settings.encoding)}")
-        fates[(fates == Fate.TRAIN) & (characters.min(axis=1) == 0)] = Fate.EMPTY
-        fates[characters.max(axis=1) > LONGEST_PIECE * settings.max_pieces] = Fate.TOO_LONG  # no need to encode it
-        usable = np.flatnonzero(fates == Fate.TRAIN)
+        if (damaged := np.count_nonzero(statuses)) > UNDECODABLE_SHARE * len(statuses):
+            raise UserError(f"{damage} ({damaged:,} of {len(statuses):,} pairs): {undecodable(settings.encoding)}")
+        statuses[(statuses == Status.TRAIN) & (characters.min(axis=1) == 0)] = Status.EMPTY
+        statuses[characters.max(axis=1) > LONGEST_PIECE * settings.max_pieces] = Status.TOO_LONG  # no need to encode it
+        usable = np.flatnonzero(statuses == Status.TRAIN)
         duplicates = np.delete(usable, np.unique(table[usable, 5], return_index=True)[1])
         unequal = usable[_wildly_unequal(characters[usable])]
         if settings.drop_unequal:
-            fates[unequal] = Fate.UNEQUAL
+            statuses[unequal] = Status.UNEQUAL
         if settings.drop_duplicates:
-            fates[duplicates] = Fate.DUPLICATE
+            statuses[duplicates] = Status.DUPLICATE
         sources = table[:, 4].copy()
-        return cls(parts, settings.encoding, sizes, lines, fates, characters, sources, len(duplicates), len(unequal))
+        return cls(parts, settings.encoding, sizes, lines, statuses, characters, sources, len(duplicates), len(unequal))
 
-    def rows(self, fate: Fate) -> np.ndarray:
-        return np.flatnonzero(self.fates == fate)
+    def rows(self, status: Status) -> np.ndarray:
+        return np.flatnonzero(self.statuses == status)
 
     def read(self, rows: np.ndarray) -> Iterator[tuple[str, str]]:
         """The text of some pairs as it was written, in the corpus's order."""
-        wanted = np.zeros(len(self.fates), np.uint8)
+        wanted = np.zeros(len(self.statuses), np.uint8)
         wanted[rows] = 1
         everything = chain.from_iterable(part.rows(self.encoding, strict=False) for part in self.parts)
         return ((source, target) for _, source, target in compress(everything, wanted.tobytes()))
 
     def hold_out(self, size: int | None) -> None:
         """Draw pairs for validation. Those with the same source go together, so that none is on both sides."""
-        rows = self.rows(Fate.TRAIN)
+        rows = self.rows(Status.TRAIN)
         size = size or (5000 if len(rows) >= 25_000 else max(len(rows) // 10, 1))
         if size >= len(rows):
             raise UserError(
@@ -132,31 +122,36 @@ class Survey:
                 f"{self.parts[0].files[0]}: every source sentence occurs more than {size:,} times, so no validation "
                 "set can be drawn. Use --set drop_duplicates=true, or add valid.* files."
             )
-        self.fates[rows[np.isin(group, chosen)]] = Fate.VALID
+        self.statuses[rows[np.isin(group, chosen)]] = Status.VALID
 
     def sample(self, characters: int) -> np.ndarray:
         """Training rows drawn at random, with at most this many characters in all."""
-        rows = np.random.RandomState(_SEED).permutation(self.rows(Fate.TRAIN))
+        rows = np.random.RandomState(_SEED).permutation(self.rows(Status.TRAIN))
         return rows[np.cumsum(self.characters[rows].sum(axis=1)) <= characters]
 
     def overlap(self, sources: Iterable[str]) -> int:
         """How many of these sentences are also sources in training."""
         keys = np.fromiter((sentence_key(clean_source(source)) for source in sources), np.int64)
-        training = self.sources[self.fates == Fate.TRAIN]
+        training = self.sources[self.statuses == Status.TRAIN]
         return int(np.isin(keys, training[np.isin(training, keys)]).sum())
 
     def counts(self) -> dict[str, Any]:
-        counts = np.bincount(self.fates, minlength=len(Fate)).tolist()
-        dropped = {fate.label: counts[fate] for fate in Fate if fate >= Fate.EMPTY and counts[fate]}
-        return {"pairs": counts[Fate.TRAIN], "dropped": dropped, "duplicates": self.duplicates, "unequal": self.unequal}
+        counts = np.bincount(self.statuses, minlength=len(Status)).tolist()
+        dropped = {status.label: counts[status] for status in Status if status >= Status.EMPTY and counts[status]}
+        return {
+            "pairs": counts[Status.TRAIN],
+            "dropped": dropped,
+            "duplicates": self.duplicates,
+            "unequal": self.unequal,
+        }
 
     def dropped(self) -> Iterator[tuple[str, int, str]]:
         """File, line and reason for each pair that was dropped."""
         start = 0
         for part, size in zip(self.parts, self.sizes, strict=True):
             file = str(part.files[0].absolute())
-            for row in start + np.flatnonzero(self.fates[start : start + size] >= Fate.EMPTY):
-                yield file, self.lines[row], Fate(self.fates[row]).label
+            for row in start + np.flatnonzero(self.statuses[start : start + size] >= Status.EMPTY):
+                yield file, self.lines[row], Status(self.statuses[row]).label
             start += size
 
 

@@ -1,0 +1,1 @@
+"""From text to its translation. It needs a package, and nothing of training."""

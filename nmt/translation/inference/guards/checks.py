@@ -1,0 +1,91 @@
+"""What can be wrong with a translation, seen beside its source. Both still hold placeholders."""
+
+import re
+from collections import Counter
+from enum import IntEnum
+from itertools import pairwise
+
+from nmt.translation.inference.guards.spans import PLACEHOLDERS
+from nmt.translation.model.conventions import Conventions
+
+LONGEST_LOOP = 40  # words in the phrase; without a bound, looking for loops is not linear
+
+_ENTITY = re.compile(r"&#?\w{2,6};")
+_LETTER = re.compile(r"[^\W\d_]")
+_IN, _OUT = rf"[\w{PLACEHOLDERS}]", rf"[^\w{PLACEHOLDERS}]"  # a placeholder counts as a word
+_WORD = re.compile(f"{_IN}+")
+_NOTABLE = re.compile(rf"[\d{PLACEHOLDERS}⁇\ufffd<]")
+_PLACEHOLDER = re.compile(f"[{PLACEHOLDERS}]")
+_DIGITS = re.compile(r"\d+")
+_FUSED_NUMBERS = re.compile(rf"[{PLACEHOLDERS}][.,]?[\d{PLACEHOLDERS}]|\d[.,]?[\d{PLACEHOLDERS}]")
+_DEBRIS = ("<unk>", "⁇", "\ufffd")  # the last is what stray byte pieces decode to
+_LOOP = re.compile(
+    rf"(?<!{_IN})({_IN}++(?:{_OUT}++{_IN}++){{0,{LONGEST_LOOP}}}?)(?:{_OUT}++\1(?!{_IN})){{2,}}", re.IGNORECASE
+)
+
+
+class Verdict(IntEnum):
+    SOUND = 0
+    DOUBTFUL = 1  # it has a number that the source has not, at least in digits
+    WRONG = 2
+
+
+def has_letters(text: str) -> bool:
+    return bool(_LETTER.search(_without_entities(text)))
+
+
+def judge(source: str, translation: str, conventions: Conventions) -> Verdict:
+    source, translation = _without_entities(source), _without_entities(translation)
+    if not _WORD.search(translation):
+        return Verdict.WRONG
+    if not _NOTABLE.search(source) and not _NOTABLE.search(translation):
+        return Verdict.SOUND
+    if sorted(_PLACEHOLDER.findall(translation)) != _PLACEHOLDER.findall(source):
+        return Verdict.WRONG
+    if any(debris in translation for debris in _DEBRIS):
+        return Verdict.WRONG
+    given, written = Counter(_DIGITS.findall(source)), Counter(_DIGITS.findall(translation))
+    for digit, count in given.items():
+        spelt = _WORD.findall(translation.lower()).count(conventions.digit_words.get(digit, ""))
+        if not written[digit] <= count <= written[digit] + spelt:
+            return Verdict.WRONG
+    if (given or _PLACEHOLDER.search(source)) and _fused(translation) > _fused(source):
+        return Verdict.WRONG
+    return Verdict.DOUBTFUL if written - given and not conventions.adds_digits else Verdict.SOUND
+
+
+def without_loops(source: str, translation: str) -> str:
+    """Say once a phrase that comes three times running, unless the source has such a run, or it holds its numbers."""
+    if not _has_loop(translation) or _has_loop(source):
+        return translation
+
+    def once(loop: re.Match[str]) -> str:
+        return loop[0] if any(number in source for number in _DIGITS.findall(loop[1])) else loop[1]
+
+    while (shorter := _LOOP.sub(once, translation)) != translation:
+        translation = shorter
+    return translation
+
+
+def _has_loop(text: str) -> bool:
+    words = _WORD.findall(text.lower())
+    if len(set(pairwise(words))) >= len(words) - 1:  # a loop repeats a pair of words, and few sentences do
+        return False
+    seen: dict[tuple[str, str], list[int]] = {}
+    for second, pair in enumerate(pairwise(words)):
+        for first in reversed(seen.setdefault(pair, [])):
+            if second - first > LONGEST_LOOP:
+                break
+            if words[second : 3 * second - 2 * first] == words[first:second] * 2:
+                return True
+        seen[pair].append(second)
+    return False
+
+
+def _fused(text: str) -> int:
+    """Two numbers with nothing but a separator between them read as one."""
+    return len(_FUSED_NUMBERS.findall(text))
+
+
+def _without_entities(text: str) -> str:
+    return _ENTITY.sub("", text) if "&" in text else text

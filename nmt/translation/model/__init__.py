@@ -1,0 +1,1 @@
+"""A translation model: its spec, its networks, its tokenizer, and the package that stores them."""

@@ -1,0 +1,84 @@
+"""The recurrent baseline: a bidirectional-LSTM encoder and an LSTM decoder that attends to it.
+
+It has the Transformer's residual connections, normalisation and multi-head attention, so that comparing the two sets
+recurrence against self-attention. The context is not fed back into the first layer, which lets each layer run over a
+whole sentence in one call.
+"""
+
+from dataclasses import dataclass
+
+import torch
+from torch import Tensor, nn
+
+from nmt.layers.attention import Attention, KeysValues, Record, padding_mask
+from nmt.layers.dropout import Dropout
+from nmt.layers.linear import Linear
+from nmt.layers.recurrent import mirrored
+from nmt.text.subwords import PAD
+from nmt.translation.model.network import TranslationModel
+from nmt.translation.training.settings import ModelSettings
+
+Cells = tuple[Tensor, Tensor]  # an LSTM's hidden and cell state, each [1, rows, d_model]
+
+
+@dataclass
+class BiLSTMState:
+    beam: int
+    memory: KeysValues  # a row a sentence, which its beams share
+    memory_mask: Tensor
+    cells: list[Cells | None]  # for each decoder layer
+
+    def select(self, rows: Tensor) -> None:
+        self.cells = [cells and (cells[0][:, rows], cells[1][:, rows]) for cells in self.cells]
+        sentences = rows[:: self.beam] // self.beam
+        self.memory = KeysValues(self.memory.keys[sentences], self.memory.values[sentences])
+        self.memory_mask = self.memory_mask[sentences]
+
+
+class EncoderLayer(nn.Module):
+    def __init__(self, d_model: int, dropout: float) -> None:
+        super().__init__()
+        self.rightward = nn.LSTM(d_model, d_model, batch_first=True)
+        self.leftward = nn.LSTM(d_model, d_model, batch_first=True)
+        self.output = Linear(2 * d_model, d_model)
+        self.dropout, self.norm = Dropout(dropout), nn.LayerNorm(d_model)
+
+    def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
+        leftward = mirrored(self.leftward(mirrored(x, lengths))[0], lengths)  # so that it does not start in padding
+        return self.norm(x + self.dropout(self.output(torch.cat([self.rightward(x)[0], leftward], dim=-1))))
+
+
+class BiLSTM(TranslationModel):
+    def __init__(self, settings: ModelSettings, source_size: int | None, target_size: int) -> None:
+        super().__init__(settings, source_size, target_size)
+        d_model = settings.d_model
+        self.encoder = nn.ModuleList(EncoderLayer(d_model, self.dropout.p) for _ in range(settings.encoder_layers))
+        self.decoder = nn.ModuleList(
+            nn.LSTM(d_model, d_model, batch_first=True) for _ in range(settings.decoder_layers)
+        )
+        self.decoder_norms = nn.ModuleList(nn.LayerNorm(d_model) for _ in self.decoder)
+        self.attention = Attention("cross", d_model, settings.cross_heads, settings.d_k, settings.tie_kv)
+        self.attention_norm = nn.LayerNorm(d_model)
+
+    def forward(self, source: Tensor, target_in: Tensor, record: Record | None = None) -> Tensor:
+        return self._decode(target_in, self.start(source, beam=1), record)
+
+    def start(self, source: Tensor, beam: int) -> BiLSTMState:
+        x = self.dropout(self.embed_source(source))
+        lengths = (source != PAD).sum(1)
+        for layer in self.encoder:
+            x = layer(x, lengths)
+        mask = padding_mask(source == PAD, x.dtype)
+        return BiLSTMState(beam, self.attention.keys_values(x), mask, [None] * len(self.decoder))
+
+    def step(self, tokens: Tensor, state: BiLSTMState) -> Tensor:
+        return self.log_probabilities(self._decode(tokens[:, None], state)[:, 0])
+
+    def _decode(self, target_in: Tensor, state: BiLSTMState, record: Record | None = None) -> Tensor:
+        x = self.dropout(self.target_embedding(target_in))
+        for layer, (lstm, norm) in enumerate(zip(self.decoder, self.decoder_norms, strict=True)):
+            output, state.cells[layer] = lstm(x, state.cells[layer])
+            x = norm(x + self.dropout(output))
+            if layer == 0:
+                x = self.attention_norm(x + self.dropout(self.attention(x, state.memory, state.memory_mask, record)))
+        return x

@@ -1,0 +1,1 @@
+"""A translation run, and all that only a run needs."""

@@ -1,0 +1,84 @@
+"""Translation as the trainer sees it: batches of pairs, a loss, and validation through the Translator."""
+
+import copy
+from typing import Any
+
+import numpy as np
+from torch import Tensor, nn
+
+from nmt.device import Hardware
+from nmt.layers.loss import CrossEntropy
+from nmt.text.batching import sample_rows
+from nmt.text.sequences import Sequences
+from nmt.text.subwords import PAD
+from nmt.training.task import Validation
+from nmt.translation.data.prepare import Prepared
+from nmt.translation.inference.engine import Engine
+from nmt.translation.inference.translator import Translator
+from nmt.translation.model.stored import Stored
+from nmt.translation.scoring import bleu
+from nmt.translation.training.pairs import PairBatches, decoder_input
+from nmt.translation.training.sampling import Proposal
+from nmt.translation.training.settings import TranslationSettings, affordable_tokens
+
+LEXICON_PAIRS = 300_000
+CURVE_PAIRS = (50, 2000)  # the fewest and the most pairs behind each point of the learning curve
+TOKENS_PER_CURVE_PAIR = 20_000  # between those, so few that validating takes under a tenth of a long run
+# On fewer pairs BLEU is too noisy to pick a checkpoint, and accuracy does. The NLL would pick far too early.
+BLEU_IS_STEADY_FROM = 1000
+
+
+class TranslationTask(PairBatches):
+    def __init__(self, data: Prepared, settings: TranslationSettings, config: dict[str, Any], hardware: Hardware):
+        assert settings.batch_tokens
+        super().__init__(
+            *data.train, settings.batch_tokens, hardware.device.type == "cuda" and not settings.sampled_pieces
+        )
+        self.data, self.settings, self.config, self.hardware = data, settings, config, hardware
+
+        self.criterion = CrossEntropy(settings.label_smoothing, settings.consistency)
+        if settings.sampled_pieces:
+            self.proposal = Proposal(sample_pairs(data.train, LEXICON_PAIRS), len(data.source), len(data.target))
+
+        tokens = affordable_tokens(settings, len(self.target.ids), hardware.device.type == "cpu")
+        size = int(np.clip(tokens / TOKENS_PER_CURVE_PAIR, *CURVE_PAIRS))
+        self.train_sample, self.valid_sample = sample_pairs(data.train, size), sample_pairs(data.valid, size)
+        self.valid_sources, self.valid_references = valid_text(data, size)
+
+    def loss(self, model: Any, *tensors: Tensor) -> Tensor:
+        passes = 2 if self.settings.consistency else 1
+        source, target = (tensor.repeat(passes, 1) for tensor in tensors)
+        # [passes * batch, length, ...] to [batch * length * passes, ...]: a token's passes lie side by side.
+        hidden, labels = (
+            tensor.unflatten(0, (passes, -1)).movedim(0, 2).flatten(0, 2)
+            for tensor in (model(source, decoder_input(target)), target)
+        )
+        arguments = hidden, model.output_table, labels, labels != PAD
+        if self.settings.sampled_pieces:
+            return self.criterion.sampled(*arguments, self.proposal(source), self.settings.sampled_pieces) / passes
+        return self.criterion(*arguments) / passes
+
+    def validate(self, model: nn.Module) -> Validation:
+        """Without dropout, smoothing or sampling, and always on the same pairs."""
+        frozen: Any = copy.deepcopy(model, {id(p): nn.Parameter(p.to(self.hardware.dtype)) for p in model.parameters()})
+        frozen = frozen.eval().to(self.hardware.dtype)
+        engine = Engine(Stored(frozen, self.data.source, self.data.target, self.settings, self.config))
+        train, valid = engine.evaluate(*self.train_sample), engine.evaluate(*self.valid_sample)
+        metrics = {"train_nll": train["nll"], "valid_nll": valid["nll"], "accuracy": valid["accuracy"]}
+        if np.isfinite(valid["nll"]):
+            translator = Translator(engine, retry=False)  # a young model would need a second try at every line
+            metrics["bleu"] = bleu(translator.translate(self.valid_sources, beam=1), self.valid_references)
+        steady = len(self.valid_sources) >= BLEU_IS_STEADY_FROM
+        return Validation(metrics.get("bleu", 0.0) if steady else valid["accuracy"], metrics)
+
+
+def sample_pairs(sides: tuple[Sequences, Sequences], size: int) -> tuple[Sequences, Sequences]:
+    rows = sample_rows(len(sides[0]), size)
+    return sides[0].take(rows), sides[1].take(rows)
+
+
+def valid_text(data: Prepared, size: int) -> tuple[list[str], list[str]]:
+    """Sources and references of at most `size` validation pairs."""
+    sources, references = (data.lines("valid", side) or [] for side in ("source", "target"))
+    rows = sample_rows(len(sources), size)
+    return [sources[row] for row in rows], [references[row] for row in rows]
