@@ -27,6 +27,7 @@ def offline(tmp_path_factory):
         closed.bind(("127.0.0.1", 0))
         patch.setenv("NMT_MIRROR", f"http://127.0.0.1:{closed.getsockname()[1]}")
         patch.setenv("NMT_CACHE", str(tmp_path_factory.mktemp("cache")))
+        patch.setenv("NMT_CHECK_KERNELS", "1")
         patch.delenv("NMT_CORPORA", raising=False)
         yield
 

@@ -1,5 +1,8 @@
 """Each kernel against the plain formula, for every instruction set that this processor can run."""
 
+import math
+import operator
+
 import numpy as np
 import pytest
 import torch
@@ -9,13 +12,15 @@ from nmt.kernels.processor import AVX2, this_processor
 if not this_processor():
     pytest.skip("the kernels are for x86 processors under Linux", allow_module_level=True)
 
-from nmt.kernels import compiler, rowwise
+from nmt.kernels import compiler, rowwise, team
 from nmt.kernels.attention import Heads, attention
+from nmt.kernels.language import LANES, Lanes, Variable, loop, when
 from nmt.kernels.output import own_logits, top_k
 from nmt.kernels.product import quantise
 from nmt.kernels.program import Buffer, Number, Program
 from nmt.layers.attention import attend
 from nmt.layers.int8 import Int8Linear, Recording, Rows, Weights
+from nmt.layers.linear import Linear
 
 
 @pytest.fixture(params=sorted({this_processor(), AVX2}, key=str), ids=lambda processor: processor.level)
@@ -105,7 +110,7 @@ def test_the_likeliest_of_common_and_own_pieces(processor, wanted):
 
 def test_a_kernel_is_compiled_once_and_again_if_its_file_is_damaged(tmp_path, monkeypatch):
     def compilations():
-        compiler.compiled.cache_clear()  # as in a new process
+        compiler._linked.cache_clear()  # as in a new process
         before, x, out = len(calls), normal(1, 16), np.zeros((1, 16), np.float32)
         run(AVX2, rowwise.add, 1, out, x, x)
         assert (out == 2 * x).all()
@@ -120,3 +125,171 @@ def test_a_kernel_is_compiled_once_and_again_if_its_file_is_damaged(tmp_path, mo
     assert [compilations(), compilations()] == [1, 0]
     monkeypatch.setenv("NMT_CACHE", str(file))  # no folder can be made there
     assert compilations() == 2
+
+
+def poke(counter, array, other, row, column, writes, processor):
+    """Read or write one vector through views of `array`, on whichever thread comes first."""
+    view = array.from_row(row).quads
+    for _ in team.shared(counter, 1, 1):
+        with when(writes == 1):
+            view[Lanes(column)] = other[Lanes(0)]
+        with when(writes == 0):
+            other[Lanes(0)] = view[Lanes(column)]
+
+
+def poke_in_program(array, other, *numbers):
+    program = Program(AVX2)
+    program.record(poke, Buffer("int64", rows=1), Buffer.of(array), Buffer.of(other), *map(Number, numbers), AVX2)
+    program.run()
+
+
+def poke_in_team(array, other, *numbers):
+    threads = torch.get_num_threads()
+    torch.set_num_threads(2)
+    try:
+        team.run(poke, AVX2, torch.from_numpy(array), torch.from_numpy(other), *numbers)
+    finally:
+        torch.set_num_threads(threads)
+
+
+@pytest.mark.parametrize("call", [poke_in_program, poke_in_team])
+@pytest.mark.parametrize("writes", [False, True], ids=["read", "write"])
+def test_an_access_outside_an_array_is_stopped(call, writes):
+    memory, other = np.zeros((4, 64), np.int8), np.ones(LANES, np.int32)
+    array = memory[1:3]
+    for row, column in [(1, 1), (2, 0), (0, -1), (-1, 0), (2**40, 0)]:
+        with pytest.raises(IndexError, match=r"`poke` .* `array`"):
+            call(array, other, row, column, writes)
+    with pytest.raises(IndexError, match=r"`poke` .* `array`"):
+        call(array[:0], other, 0, 0, writes)
+    assert not memory.any() and other.all()
+    for row in (0, 1):
+        call(array, other, row, 0, writes)
+        assert (array[row].view(np.int32) == other).all()
+
+
+def test_a_program_stops_at_its_first_fault_and_runs_once_the_buffer_has_grown():
+    x, doubled, out = Buffer.of(normal(2, 16)), Buffer("float32", 16, rows=1), Buffer("float32", 16, rows=2)
+    program = Program(AVX2)
+    program.record(rowwise.add, Number(2), doubled, x, x)
+    program.record(rowwise.append, Number(1), out, Number(0), x)
+    with pytest.raises(IndexError, match=r"`add` .* `out`"):
+        program.run()
+    assert not out.array.any()
+    doubled.reserve(2)
+    program.run()
+    assert (doubled.array == 2 * x.array).all() and (out.array[0] == x.array[0]).all()
+
+
+def test_checked_and_unchecked_code_give_the_same_bits(processor, monkeypatch):
+    layer = Linear(128, 128)
+    layer.processor = processor
+
+    def results():
+        x = torch.tensor(normal(101, 128), requires_grad=True)
+        y = layer(x)
+        y.square().sum().backward()
+        return [array.tobytes() for array in (y.detach().numpy(), x.grad.numpy(), *quantised(processor, normal(4, 64)))]
+
+    def code():
+        return compiler.compiled(rowwise.add, (1, *[compiler.Parameter("float32", 16)] * 3), processor)
+
+    checked_results, checked_code = results(), code()
+    monkeypatch.delenv("NMT_CHECK_KERNELS")
+    assert results() == checked_results
+    assert code() != checked_code
+
+
+@pytest.mark.parametrize("array", [torch.zeros(64, 2).T, torch.zeros(2, 64, device="meta")], ids=["strided", "meta"])
+def test_a_team_takes_only_contiguous_tensors_on_the_cpu(array):
+    with pytest.raises(ValueError, match="`poke` takes only contiguous tensors on the CPU"):
+        team.run(poke, AVX2, array, torch.zeros(LANES, dtype=torch.int32), 0, 0, 0)
+
+
+def evaluate(rows, out, xs, ys, expressions, vectors):
+    for row in loop(rows, LANES if vectors else 1):
+        index = Lanes(row) if vectors else row
+        for number, expression in enumerate(expressions):
+            out[number, index] = expression(xs[index], ys[index])
+
+
+def evaluated(expressions, xs, ys, vectors=False):
+    out = np.zeros((len(expressions), len(xs)), np.float32)
+    run(AVX2, evaluate, len(xs), out, xs, ys, expressions, vectors)
+    return out
+
+
+def in_place(operation, constant):
+    def expression(x, _):
+        if isinstance(x, int | float):
+            return operation(x, constant)
+        variable = Variable(x)
+        operation(variable, constant)
+        return variable
+
+    return expression
+
+
+INTEGERS = np.array([-9, -8, -1, 3, 7, 8, 1000, -1001])
+REALS = np.float32([-9, -2.5, -0.25, 3, 7.5, 8, math.inf, math.nan])
+ON_ALL_NUMBERS = (
+    *(operator.add, operator.sub, operator.mul, operator.truediv),
+    *(operator.lt, operator.le, operator.gt, operator.ge, operator.eq, operator.ne),
+    lambda x, y: 3 - x,
+    lambda x, y: 3 / x,
+    lambda x, y: x / 2,
+    lambda x, y: 0.5 * x,
+    lambda x, y: x < 7.5,
+    lambda x, y: (x < y) & (x > 0),
+    lambda x, y: (x < y) + (x > 0),
+    *(in_place(operation, 3) for operation in (operator.iadd, operator.isub, operator.imul)),
+)
+ON_INTEGERS = (
+    operator.and_,
+    lambda x, y: 6 & x,
+    lambda x, y: x // 3,
+    lambda x, y: x // 4,
+    lambda x, y: x >> 2,
+    lambda x, y: x << 2,
+    *(in_place(operation, 3) for operation in (operator.ifloordiv, operator.iand, operator.ilshift, operator.irshift)),
+)
+
+
+@pytest.mark.parametrize("vectors", [False, True], ids=["numbers", "vectors"])
+@pytest.mark.parametrize(
+    ("left", "right", "expressions"),
+    [
+        (INTEGERS, INTEGERS, ON_ALL_NUMBERS + ON_INTEGERS),
+        (INTEGERS, REALS, ON_ALL_NUMBERS),
+        (REALS, REALS, (*ON_ALL_NUMBERS, in_place(operator.itruediv, 3))),
+    ],
+    ids=["integers", "mixed", "floats"],
+)
+def test_operators_mean_what_they_mean_in_python(left, right, expressions, vectors):
+    xs, ys = np.repeat(left, len(right)), np.tile(right, len(left))
+    expected = [list(map(expression, xs.tolist(), ys.tolist())) for expression in expressions]
+    np.testing.assert_array_equal(evaluated(expressions, xs, ys, vectors), np.float32(expected))
+
+
+@pytest.mark.parametrize(
+    "expression",
+    [
+        lambda integer, real: real // 2,
+        lambda integer, real: real & 1,
+        lambda integer, real: real << 1,
+        lambda integer, real: real >> 1,
+        lambda integer, real: integer // 0,
+        lambda integer, real: integer // -2,
+        lambda integer, real: integer // integer,
+        lambda integer, real: integer % 2,
+        lambda integer, real: integer >> 64,
+        lambda integer, real: integer << -1,
+        lambda integer, real: integer << integer,
+        lambda integer, real: integer == "1",
+        lambda integer, real: 1 if integer == 0 else 2,
+        lambda integer, real: operator.itruediv(Variable(integer), 2),
+    ],
+)
+def test_operators_that_would_mean_something_else_are_refused(expression):
+    with pytest.raises(TypeError):
+        evaluated((expression,), INTEGERS, REALS)

@@ -53,7 +53,7 @@ def attention(
 
     count, followed = Variable(0), Variable(-1)
     for row in loop(rows):
-        with when(last[row].differs_from(followed)):  # a sentence's pieces, or its beams, see the same
+        with when(last[row] != followed):  # a sentence's pieces, or its beams, see the same
             count.set(_follow(last[row], previous, seen))
             followed.set(last[row])
         for first in range(0, heads.number, GROUP):

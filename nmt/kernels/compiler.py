@@ -1,24 +1,31 @@
 """From a kernel to the address of its machine code, which is kept in the user's cache for the next start."""
 
 import hashlib
+import inspect
 import threading
 from collections.abc import Callable
 from contextlib import suppress
 from functools import cache
+from itertools import count
 from pathlib import Path
 from typing import NamedTuple
 
 import llvmlite
 from llvmlite import binding, ir
 
+from nmt.kernels.bounds import Bounds, c_string, checking, return_if_set
 from nmt.kernels.language import ADDRESS, INDEX, Matrix, Value, builder
 from nmt.kernels.processor import Processor
 from nmt.text.download import cache_folder
 
 Kernel = Callable[..., None]
 
-# A kernel is called with a list of addresses, one for each argument that is not a constant: where its value is now.
+# A kernel is called with a list of addresses: that of a Fault, then that of a cell for each argument that is not a
+# constant. An integer's cell holds its present value, and a matrix's cell the addresses of its start and of its end.
 CALL = ir.FunctionType(ir.VoidType(), [ADDRESS])
+
+DIGEST_BYTES = hashlib.sha256().digest_size
+NAME_DIGITS = 24  # of the recipe's hash, in the name of a kernel's function and file
 
 
 class Parameter(NamedTuple):
@@ -31,15 +38,21 @@ class Parameter(NamedTuple):
 _linking = threading.Lock()
 
 
-@cache
 def compiled(kernel: Kernel, signature: tuple[object, ...], processor: Processor) -> int:
     """`signature` has a `Parameter` or a constant for each argument."""
-    recipe = f"{_sources()} {llvmlite.__version__} {kernel.__module__} {signature} {processor}"
-    name = f"{kernel.__name__}_{hashlib.sha256(recipe.encode()).hexdigest()[:24]}"
+    return _linked(kernel, signature, processor, checking())
+
+
+@cache
+def _linked(kernel: Kernel, signature: tuple[object, ...], processor: Processor, checked: bool) -> int:
+    recipe = f"{_sources()} {llvmlite.__version__} {kernel.__module__} {signature} {processor} {checked}"
+    recipe_hash = hashlib.sha256(recipe.encode()).hexdigest()
+    name = f"{kernel.__name__}_{recipe_hash[:NAME_DIGITS]}"
     path = cache_folder() / "kernels" / name
     with _linking:
-        if not (code := _read(path)):
-            code = _compile(_module(kernel, signature, name), processor)
+        code = _read(path)
+        if not code:
+            code = _compile(_module(kernel, signature, name, checked), processor)
             _write(path, code)
         linker = _linker()
         linker.add_object_file(binding.ObjectFileRef.from_data(code))
@@ -47,28 +60,44 @@ def compiled(kernel: Kernel, signature: tuple[object, ...], processor: Processor
         return linker.get_function_address(name)
 
 
-def _module(kernel: Kernel, signature: tuple[object, ...], name: str) -> ir.Module:
-    function = ir.Function(ir.Module(), CALL, name)
+def _module(kernel: Kernel, signature: tuple[object, ...], name: str, checked: bool) -> ir.Module:
+    module = ir.Module()
+    function = ir.Function(module, CALL, name)
     function.attributes.add("nounwind")
     emit = ir.IRBuilder(function.append_basic_block())
     builder.set(emit)
-    places = (emit.gep(function.args[0], [INDEX(slot)], source_etype=ADDRESS) for slot in range(len(signature)))
 
-    def argument(kind: object) -> object:
+    def address_in(addresses: ir.Value, slot: int) -> ir.Value:
+        return emit.load(emit.gep(addresses, [INDEX(slot)], source_etype=ADDRESS), typ=ADDRESS)
+
+    cells = (address_in(function.args[0], slot) for slot in count())
+    fault = next(cells)
+
+    def argument(label: str, kind: object) -> object:
         if not isinstance(kind, Parameter):
             return kind
-        value = emit.load(emit.load(next(places), typ=ADDRESS), typ=ADDRESS if kind.dtype else INDEX)
-        return Matrix(value, kind.dtype, kind.width) if kind.dtype else Value(value)
+        cell = next(cells)
+        if not kind.dtype:
+            return Value(emit.load(cell, typ=INDEX))
+        start = address_in(cell, 0)
+        if not checked:
+            return Matrix(start, kind.dtype, kind.width)
+        message = c_string(module, f"The kernel `{kernel.__name__}` reaches outside its array `{label}`.")
+        return Matrix(start, kind.dtype, kind.width, Bounds(start, address_in(cell, 1), fault, message))
 
-    kernel(*map(argument, signature))
+    if checked:
+        return_if_set(emit, fault)
+    labels = inspect.signature(kernel).parameters
+    kernel(*(argument(label, kind) for label, kind in zip(labels, signature, strict=True)))
     emit.ret_void()
-    return function.module
+    return module
 
 
 def _compile(module: ir.Module, processor: Processor) -> bytes:
     machine = _machine(processor.level, "+avx512vnni" if processor.vnni else "")
     parsed = binding.parse_assembly(str(module))
-    parsed.triple, parsed.data_layout = machine.triple, str(machine.target_data)
+    parsed.triple = machine.triple
+    parsed.data_layout = str(machine.target_data)
     parsed.verify()
     options = binding.create_pipeline_tuning_options(speed_level=2)
     options.loop_vectorization = options.loop_interleaving = False  # the kernels spell their vectors out
@@ -99,8 +128,9 @@ def _read(path: Path) -> bytes | None:
     """A file is its code's digest and then the code, so that a damaged or half-written one is never run."""
     with suppress(OSError):
         content = path.read_bytes()
-        if content[:32] == hashlib.sha256(content[32:]).digest():
-            return content[32:]
+        digest, code = content[:DIGEST_BYTES], content[DIGEST_BYTES:]
+        if digest == hashlib.sha256(code).digest():
+            return code
     return None
 
 

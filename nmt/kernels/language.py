@@ -3,42 +3,91 @@
 A kernel is an ordinary function that runs once, when it is compiled. Python's own `for` and `if` therefore unroll and
 specialise it, while `loop`, `repeat` and `when` become the loops and branches of the machine code. Nothing is ever
 reordered or approximated, so a row's result cannot depend on the rows beside it.
+
+An operator means what it means in Python, or is refused with a TypeError. Only the numbers are the machine's: floats
+have 32 bits and give infinity when divided by zero, and integers wrap around at 64 bits, or in a vector at 32.
 """
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
-from dataclasses import dataclass
-from functools import partial
-from typing import Any, Self
+from dataclasses import dataclass, replace
+from numbers import Integral, Real
+from typing import Any
 
 from llvmlite import ir
 
+from nmt.kernels.bounds import Bounds
+
 LANES = 16  # of a vector: one AVX-512 register, or two of AVX2
 
-INDEX, INT, FLOAT, ADDRESS = ir.IntType(64), ir.IntType(32), ir.FloatType(), ir.PointerType()
-INTS, FLOATS = ir.VectorType(INT, LANES), ir.VectorType(FLOAT, LANES)
-STORED = {"float32": FLOAT, "float16": ir.HalfType(), "int64": INDEX, "int32": INT, "int8": ir.IntType(8)}
-STORED["bfloat16"] = ir.IntType(16)  # the upper half of a float32; in whole vectors only
+BOOL = ir.IntType(1)
+INDEX = ir.IntType(64)
+INT = ir.IntType(32)
+FLOAT = ir.FloatType()
+ADDRESS = ir.PointerType()
+INTS = ir.VectorType(INT, LANES)
+FLOATS = ir.VectorType(FLOAT, LANES)
+
+STORED = {
+    "float32": FLOAT,
+    "float16": ir.HalfType(),
+    "bfloat16": ir.IntType(16),  # the upper half of a float32; in whole vectors only
+    "int64": INDEX,
+    "int32": INT,
+    "int8": ir.IntType(8),
+}
+BFLOAT_SHIFT = 16  # the bits of a float32 that a bfloat16 leaves off
 
 builder: ContextVar[ir.IRBuilder] = ContextVar("builder")  # of the kernel that is being compiled
 
+Operator = Callable[["Value", Any], "Value"]
 
-def _arithmetic(on_floats: str, on_ints: str) -> Callable[["Value", "Operand"], "Value"]:
+
+def _arithmetic(on_floats: str, on_ints: str) -> Operator:
     def operator(left: "Value", right: "Operand") -> "Value":
         a, b = alike(left, right)
-        return Value(getattr(builder.get(), on_floats if _element(a.type) == FLOAT else on_ints)(a, b))
+        instruction = on_floats if _is_float(a.type) else on_ints
+        return Value(getattr(builder.get(), instruction)(a, b))
 
     return operator
 
 
-def _comparison(sign: str) -> Callable[["Value", "Operand"], "Value"]:
+def _comparison(sign: str) -> Operator:
     def operator(left: "Value", right: "Operand") -> "Value":
         a, b = alike(left, right)
-        emit = builder.get().fcmp_ordered if _element(a.type) == FLOAT else builder.get().icmp_signed
-        return Value(emit(sign, a, b))
+        if not _is_float(a.type):
+            return Value(builder.get().icmp_signed(sign, a, b))
+        if sign == "!=":  # the only comparison that is true of a NaN
+            return Value(builder.get().fcmp_unordered(sign, a, b))
+        return Value(builder.get().fcmp_ordered(sign, a, b))
 
     return operator
+
+
+def _shift(instruction: str) -> Operator:
+    def operator(left: "Value", bits: int) -> "Value":
+        a, b = _integers(left, bits)
+        if not (isinstance(bits, int) and 0 <= bits < _element(a.type).width):
+            raise TypeError("A kernel shifts only by a constant, from 0 to below the integer's width.")
+        return Value(getattr(builder.get(), instruction)(a, b))
+
+    return operator
+
+
+def _reflected(operator: Operator) -> Operator:
+    def reflected(right: "Value", left: "Operand") -> "Value":
+        return operator(Value(alike(left, right)[0]), right)
+
+    return reflected
+
+
+def _in_place(operator: Operator) -> Callable[["Variable", Any], "Variable"]:
+    def in_place(variable: "Variable", other: "Operand") -> "Variable":
+        variable.set(operator(variable, other))
+        return variable
+
+    return in_place
 
 
 class Value:
@@ -54,16 +103,38 @@ class Value:
     __add__ = __radd__ = _arithmetic("fadd", "add")
     __mul__ = __rmul__ = _arithmetic("fmul", "mul")
     __sub__ = _arithmetic("fsub", "sub")
-    __truediv__ = __floordiv__ = _arithmetic("fdiv", "sdiv")
-    __and__, __lshift__, __rshift__ = _arithmetic("", "and_"), _arithmetic("", "shl"), _arithmetic("", "lshr")
-    __lt__, __le__, __gt__, __ge__ = _comparison("<"), _comparison("<="), _comparison(">"), _comparison(">=")
-    differs_from = _comparison("!=")
+    __rsub__ = _reflected(__sub__)
+    __lshift__ = _shift("shl")
+    __rshift__ = _shift("ashr")
+    __lt__ = _comparison("<")
+    __le__ = _comparison("<=")
+    __gt__ = _comparison(">")
+    __ge__ = _comparison(">=")
+    __eq__ = _comparison("==")  # type: ignore[assignment]
+    __ne__ = _comparison("!=")  # type: ignore[assignment]
 
-    def __rtruediv__(self, other: float) -> "Value":
-        return Value(alike(other, self)[0]) / self
+    def __truediv__(self, other: "Operand") -> "Value":
+        kind = _working_type(_type(self), _type(other), FLOAT)
+        return Value(builder.get().fdiv(converted(self, kind), converted(other, kind)))
+
+    __rtruediv__ = _reflected(__truediv__)
+
+    def __floordiv__(self, divisor: int) -> "Value":
+        a, b = _integers(self, divisor)
+        if not (isinstance(divisor, int) and divisor > 0):
+            raise TypeError("In a kernel, the divisor of // must be a positive constant.")
+        towards_zero, remainder = Value(builder.get().sdiv(a, b)), Value(builder.get().srem(a, b))
+        return where(remainder < 0, towards_zero - 1, towards_zero)
+
+    def __and__(self, other: "Operand") -> "Value":
+        if isinstance(other, Value) and _element(_type(self)) == BOOL and _type(other) == _type(self):
+            return Value(builder.get().and_(self.code, other.code))  # two conditions make a condition
+        return Value(builder.get().and_(*_integers(self, other)))
+
+    __rand__ = __and__
 
     def __getitem__(self, lane: int) -> "Value":
-        return Value(builder.get().extract_element(self.code, INT(lane)))
+        return Value(builder.get().extract_element(self.code, INT(range(LANES)[lane])))
 
     def __bool__(self) -> bool:
         raise TypeError("It has no value until the kernel runs. Use `when` or `where`.")
@@ -76,7 +147,7 @@ class Variable(Value):
     """A value that loops and branches can change."""
 
     def __init__(self, start: Operand, kind: ir.Type | None = None) -> None:
-        self.kind = kind or alike(start)[0].type
+        self.kind = kind or _type(start)
         with builder.get().goto_entry_block():
             self.place = builder.get().alloca(self.kind)
         self.set(start)
@@ -88,9 +159,15 @@ class Variable(Value):
     def set(self, value: Operand) -> None:
         builder.get().store(converted(value, self.kind), self.place)
 
-    def __iadd__(self, other: Operand) -> Self:
-        self.set(self + other)
-        return self
+    # Without these, Python would bind the name to a new Value, and the variable would stay as it was.
+    __iadd__ = _in_place(Value.__add__)
+    __isub__ = _in_place(Value.__sub__)
+    __imul__ = _in_place(Value.__mul__)
+    __itruediv__ = _in_place(Value.__truediv__)
+    __ifloordiv__ = _in_place(Value.__floordiv__)
+    __iand__ = _in_place(Value.__and__)
+    __ilshift__ = _in_place(Value.__lshift__)
+    __irshift__ = _in_place(Value.__rshift__)
 
 
 @dataclass(frozen=True)
@@ -110,35 +187,50 @@ class Matrix:
     address: ir.Value
     dtype: str
     width: int
+    bounds: Bounds | None = None  # in the checked mode: those of the whole array, also in a view of it
 
     @property
     def quads(self) -> "Matrix":
         """Bytes, four at a time."""
-        return Matrix(self.address, "int32", self.width // 4)
+        return replace(self, dtype="int32", width=self.width // 4)
 
     def from_row(self, row: Value) -> "Matrix":
-        return Matrix(self.place((row, 0))[0], self.dtype, self.width)
+        return replace(self, address=self._address(row, 0))
 
     def __getitem__(self, index: Index | tuple[Value | int, Index]) -> Value:
-        place, stored = self.place(index)
-        loaded = Value(builder.get().load(place, typ=stored, align=1))
+        address, stored = self.place(index)
+        loaded = Value(builder.get().load(address, typ=stored, align=1))
         if self.dtype == "bfloat16":
-            return reinterpreted(Value(converted(loaded, INTS)) << 16, FLOATS)
-        is_vector, is_float = isinstance(stored, ir.VectorType), self.dtype.startswith("float")
-        return Value(converted(loaded, [[INDEX, FLOAT], [INTS, FLOATS]][is_vector][is_float]))
+            return reinterpreted(loaded << BFLOAT_SHIFT, FLOATS)
+        return Value(converted(loaded, _working_type(stored)))
 
     def __setitem__(self, index: Index | tuple[Value | int, Index], value: Operand) -> None:
-        place, stored = self.place(index)
+        address, stored = self.place(index)
         if self.dtype == "bfloat16":
-            value = (reinterpreted(Value(converted(value, FLOATS)), INTS) + 0x8000) >> 16  # to the nearest
-        builder.get().store(converted(value, stored), place, align=1)
+            bits = reinterpreted(Value(converted(value, FLOATS)), INTS)
+            half = 1 << (BFLOAT_SHIFT - 1)  # to round to the nearest
+            value = (bits + half) >> BFLOAT_SHIFT
+        builder.get().store(converted(value, stored), address, align=1)
 
     def place(self, index: Index | tuple[Value | int, Index]) -> tuple[ir.Value, ir.Type]:
+        """The address and the type of what is about to be read or written. Every access must come through here."""
         row, column = index if isinstance(index, tuple) else (0, index)
-        element, place = STORED[self.dtype], self.address
-        for offset in (row * self.width, column.start if isinstance(column, Lanes) else column):
-            place = builder.get().gep(place, [converted(offset, INDEX)], inbounds=True, source_etype=element)
-        return place, ir.VectorType(element, LANES) if isinstance(column, Lanes) else element
+        stored = STORED[self.dtype]
+        if isinstance(column, Lanes):
+            stored = ir.VectorType(stored, LANES)
+            column = column.start
+        address = self._address(row, column)
+        if self.bounds:
+            self.bounds.check(builder.get(), address, stored)
+        return address, stored
+
+    def _address(self, row: Value | int, column: Value | int) -> ir.Value:
+        inbounds = self.bounds is None  # a promise to LLVM, which would let it drop the checks
+        address = self.address
+        for offset in (row * self.width, column):
+            steps = [converted(offset, INDEX)]
+            address = builder.get().gep(address, steps, inbounds=inbounds, source_etype=STORED[self.dtype])
+        return address
 
 
 def repeat(condition: Callable[[], Value]) -> Iterator[None]:
@@ -157,9 +249,9 @@ def repeat(condition: Callable[[], Value]) -> Iterator[None]:
 def loop(stop: Value | int, step: int = 1, counter: Variable | None = None) -> Iterator[Value]:
     """Like range(0, stop, step), or from wherever a given `counter` stands."""
     counter = Variable(0) if counter is None else counter
-    for _ in repeat(partial(counter.__lt__, stop)):
+    for _ in repeat(lambda: counter < stop):
         yield Value(counter.code)
-        counter += step
+        counter.set(counter + step)
 
 
 def parts(width: Value | int) -> Iterator[Lanes]:
@@ -185,35 +277,72 @@ def reinterpreted(value: Value, kind: ir.Type) -> Value:
 
 
 def intrinsic(name: str, result: ir.Type, *arguments: ir.Value) -> Value:
-    module, signature = builder.get().module, ir.FunctionType(result, [argument.type for argument in arguments])
+    module = builder.get().module
+    signature = ir.FunctionType(result, [argument.type for argument in arguments])
     function = module.globals.get(f"llvm.{name}") or ir.Function(module, signature, f"llvm.{name}")
     return Value(builder.get().call(function, arguments))
 
 
 def alike(*operands: Operand) -> list[ir.Value]:
-    """The operands in one type: that of a vector if there is one, and float before integer."""
-    kinds = [x.code.type if isinstance(x, Value) else FLOAT if isinstance(x, float) else INDEX for x in operands]
-    kind = max(kinds, key=lambda kind: (isinstance(kind, ir.VectorType), _element(kind) == FLOAT))
+    """The operands in one type."""
+    kind = _working_type(*map(_type, operands))
     return [converted(operand, kind) for operand in operands]
 
 
 def converted(operand: Operand, kind: ir.Type) -> ir.Value:
     """To another width, from integer to float, or from a number to a vector."""
-    emit, element = builder.get(), _element(kind)
+    emit = builder.get()
+    source, target = _element(_type(operand)), _element(kind)
+    if _is_float(source) and not _is_float(target):
+        raise TypeError("A float does not become an integer by itself. Use `rounded`.")
     if not isinstance(operand, Value):
-        return kind(operand if isinstance(element, ir.IntType) else float(operand))
+        return kind(float(operand) if _is_float(target) else int(operand))
     code = operand.code
-    if isinstance(kind, ir.VectorType) and not isinstance(code.type, ir.VectorType):
-        first = Value(emit.insert_element(kind(ir.Undefined), converted(operand, element), INT(0)))
+    if _is_vector(kind) and not _is_vector(code.type):
+        first = Value(emit.insert_element(kind(ir.Undefined), converted(operand, target), INT(0)))
         return shuffled(first, first, [0] * kind.count).code
     if code.type == kind:
         return code
-    if not isinstance(_element(code.type), ir.IntType):
-        return (emit.fpext if element == FLOAT else emit.fptrunc)(code, kind)
-    if not isinstance(element, ir.IntType):
+    if source == BOOL:  # as a signed bit, true would be -1
+        return emit.uitofp(code, kind) if _is_float(target) else emit.zext(code, kind)
+    if _is_float(source):
+        return emit.fpext(code, kind) if target == FLOAT else emit.fptrunc(code, kind)
+    if _is_float(target):
         return emit.sitofp(code, kind)
-    return (emit.sext if _element(code.type).width < element.width else emit.trunc)(code, kind)
+    return emit.sext(code, kind) if source.width < target.width else emit.trunc(code, kind)
+
+
+def _integers(*operands: Operand) -> list[ir.Value]:
+    if any(_is_float(_type(operand)) for operand in operands):
+        raise TypeError("In a kernel, //, &, << and >> take only integers.")
+    return alike(*operands)
+
+
+def _type(operand: Operand) -> ir.Type:
+    if isinstance(operand, Value):
+        return operand.code.type
+    if isinstance(operand, Integral):
+        return INDEX
+    if isinstance(operand, Real):
+        return FLOAT
+    raise TypeError(f"A kernel cannot compute with {operand!r}.")
+
+
+def _working_type(*kinds: ir.Type) -> ir.Type:
+    """What arithmetic on these is done in: a vector if there is one among them, and float before integer."""
+    is_float = any(map(_is_float, kinds))
+    if any(map(_is_vector, kinds)):
+        return FLOATS if is_float else INTS
+    return FLOAT if is_float else INDEX
+
+
+def _is_vector(kind: ir.Type) -> bool:
+    return isinstance(kind, ir.VectorType)
+
+
+def _is_float(kind: ir.Type) -> bool:
+    return not isinstance(_element(kind), ir.IntType)
 
 
 def _element(kind: ir.Type) -> ir.Type:
-    return kind.element if isinstance(kind, ir.VectorType) else kind
+    return kind.element if _is_vector(kind) else kind

@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 
+from nmt.kernels.bounds import Fault
 from nmt.kernels.compiler import CALL, Kernel, Parameter, compiled
 from nmt.kernels.language import ADDRESS, Matrix, Value, builder, loop
 from nmt.kernels.processor import Processor
@@ -20,7 +21,7 @@ class Buffer:
     """An argument that is an array [rows, width], or without a width [rows]. It may grow between runs."""
 
     def __init__(self, dtype: str, width: int | None = None, rows: int = 0) -> None:
-        self.address = Number()
+        self.extent = (ctypes.c_int64 * 2)()  # its cell: the addresses of the array's start and of its end
         self.array = np.zeros((0, width) if width else 0, dtype)
         self.reserve(rows)
 
@@ -39,7 +40,8 @@ class Buffer:
         if rows > len(self.array):
             size = rows * self.width * self.array.itemsize
             memory = np.zeros(size + CACHE_LINE, np.uint8)
-            aligned = memory[-memory.ctypes.data % CACHE_LINE :][:size]
+            to_next_line = -memory.ctypes.data % CACHE_LINE
+            aligned = memory[to_next_line : to_next_line + size]
             self._hold(aligned.view(self.array.dtype).reshape(rows, *self.array.shape[1:]))
 
     def fill(self, values: np.ndarray) -> None:
@@ -47,13 +49,16 @@ class Buffer:
         self.array[: len(values)] = values
 
     def _hold(self, array: np.ndarray) -> None:
-        self.array, self.address.value = array, array.ctypes.data
+        self.array = array
+        start = array.ctypes.data
+        self.extent[:] = [start, start + array.nbytes]
 
 
 class Program:
     def __init__(self, processor: Processor) -> None:
         self.processor = processor
-        self._calls: list[tuple[int, Buffer]] = []  # a kernel's address, and those of its arguments
+        self._fault = Fault()
+        self._calls: list[tuple[int, int]] = []  # the address of a kernel, and that of the list it is called with
         self._arguments: list[object] = []  # kept alive for as long as their addresses are in use
 
     def record(self, kernel: Kernel, *arguments: object) -> None:
@@ -63,25 +68,37 @@ class Program:
     @cached_property
     def run(self) -> Callable[[], None]:
         """Call it to run all that was recorded before its first use."""
-        tape = np.array([(code, places.address.value) for code, places in self._calls])
-        code, places = self._prepared(_replay, Buffer.of(tape), Number(len(tape)))
-        function, argument = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(code), places.address.value
-        return lambda: function(argument)
+        tape = np.array(self._calls)
+        code, addresses = self._prepared(_replay, Buffer.of(tape), Number(len(tape)))
+        replay = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(code)
+        fault = self._fault  # not through `self`, or a cycle would keep the buffers until the next collection
 
-    def _prepared(self, kernel: Kernel, *arguments: object) -> tuple[int, Buffer]:
-        cells = [x.address if isinstance(x, Buffer) else x for x in arguments if isinstance(x, Buffer | Number)]
-        places = Buffer.of(np.array([ctypes.addressof(cell) for cell in cells]))
-        self._arguments += [*arguments, places]
-        return compiled(kernel, tuple(map(_kind, arguments)), self.processor), places
+        def run() -> None:
+            replay(addresses)
+            fault.raise_if_set()
 
+        return run
 
-def _kind(argument: object) -> object:
-    if isinstance(argument, Buffer):
-        return Parameter(argument.array.dtype.name, argument.width)
-    return Parameter() if isinstance(argument, Number) else argument
+    def _prepared(self, kernel: Kernel, *arguments: object) -> tuple[int, int]:
+        signature: list[object] = []
+        cells = [ctypes.addressof(self._fault)]
+        for argument in arguments:
+            if isinstance(argument, Buffer):
+                signature.append(Parameter(argument.array.dtype.name, argument.width))
+                cells.append(ctypes.addressof(argument.extent))
+            elif isinstance(argument, Number):
+                signature.append(Parameter())
+                cells.append(ctypes.addressof(argument))
+            else:
+                signature.append(argument)
+        addresses = np.array(cells)
+        self._arguments += [*arguments, addresses]
+        return compiled(kernel, tuple(signature), self.processor), addresses.ctypes.data
 
 
 def _replay(tape: Matrix, calls: Value) -> None:
     emit = builder.get()
     for call in loop(calls):
-        emit.call(emit.inttoptr(tape[call, 0].code, CALL.as_pointer()), [emit.inttoptr(tape[call, 1].code, ADDRESS)])
+        kernel = emit.inttoptr(tape[call, 0].code, CALL.as_pointer())
+        addresses = emit.inttoptr(tape[call, 1].code, ADDRESS)
+        emit.call(kernel, [addresses])

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator, Sequence
 from llvmlite import ir
 
 from nmt.kernels.language import (
+    BOOL,
     FLOAT,
     FLOATS,
     INDEX,
@@ -98,7 +99,7 @@ def lanes_where(condition: Value) -> Iterator[Value]:
     """A loop over the numbers of the lanes that are true."""
     bits = Variable(Value(builder.get().zext(reinterpreted(condition, ir.IntType(LANES)).code, INDEX)))
     for _ in repeat(lambda: bits > 0):
-        yield intrinsic("cttz.i64", INDEX, bits.code, ir.IntType(1)(1))
+        yield intrinsic("cttz.i64", INDEX, bits.code, BOOL(1))
         bits.set(bits & (bits - 1))
 
 
