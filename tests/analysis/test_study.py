@@ -172,6 +172,7 @@ def test_the_margin_is_a_t_test():
     noise = SeedNoise.pooled([[1, 2, 3], [5, 7, 9], [4]])
     assert (noise.deviation, noise.freedom) == (pytest.approx(2.5**0.5), 4)
     assert noise.margin(3, 3) == pytest.approx(3.584, abs=0.001)
+    assert SeedNoise(deviation=1, freedom=30).margin(2, 2) == pytest.approx(2.042, abs=0.001)
     assert SeedNoise.pooled([[1], [2]]) is None
 
 

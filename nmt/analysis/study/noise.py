@@ -5,9 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import variance
 
-LEVEL = 0.05
-# Student's t at that level, two-sided, for 1 to 10 degrees of freedom. With more, the last one errs towards "noise".
-CRITICAL_T = (12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228)
+LEVEL = 0.05  # two-sided
 
 
 @dataclass(frozen=True)
@@ -26,5 +24,7 @@ class SeedNoise:
 
     def margin(self, seeds: int, other_seeds: int) -> float:
         """The largest difference between two means that a t-test still puts down to the seeds."""
-        t = CRITICAL_T[min(self.freedom, len(CRITICAL_T)) - 1]
-        return t * self.deviation * math.sqrt(1 / seeds + 1 / other_seeds)
+        from scipy import stats
+
+        critical = float(stats.t.isf(LEVEL / 2, self.freedom))
+        return critical * self.deviation * math.sqrt(1 / seeds + 1 / other_seeds)
