@@ -3,6 +3,7 @@ import shutil
 
 import numpy as np
 import pytest
+import torch
 
 from nmt.analysis.attention import AttentionMap
 from nmt.analysis.roles import profile, rare_among
@@ -58,20 +59,30 @@ def test_a_head_with_mixed_habits_gets_no_role():
 
 def test_ablation_equals_zeroing_the_head(toy_model, toy_heads):
     from nmt.text.lines import read_lines
-    from nmt.text.sequences import Sequences
     from nmt.translation.inference.engine import Engine
+    from nmt.translation.scoring import bleu
 
     folder, data = toy_heads
-    summary, engine = json.loads((folder / "heads.json").read_text()), Engine.load(toy_model, exact=True)
-    sides = {"en": engine.source, "de": engine.target}
-    pairs = [
-        Sequences.from_lists(side.encode(list(read_lines(data / f"valid.{name}")))) for name, side in sides.items()
-    ]
-    assert summary["nll"] == pytest.approx(engine.evaluate(*pairs)["nll"], abs=1e-4)
-    head = max(summary["heads"], key=lambda head: head["nll_change"])
-    with engine.model.attentions()[head["kind"]][head["layer"] - 1].without_head(head["head"] - 1):
-        assert summary["nll"] + head["nll_change"] == pytest.approx(engine.evaluate(*pairs)["nll"], abs=1e-4)
-    assert head["matters"] and head["bleu_change"] < 0
+    summary = json.loads((folder / "heads.json").read_text())
+    english, german = (list(read_lines(data / f"valid.{language}")) for language in ("en", "de"))
+
+    def measure(engine):
+        sources = engine.source.encode(english)
+        nll = engine.evaluate(sources, engine.target.encode(german))["nll"]
+        translations = engine.target.decode([best.ids for best, *_ in engine.search(sources, beam=1)])
+        return nll, bleu(translations, german)
+
+    whole_nll, whole_bleu = measure(Engine.load(toy_model, exact=True))
+    assert (summary["nll"], summary["bleu"]) == pytest.approx((whole_nll, whole_bleu), abs=1e-4)
+    for head in summary["heads"]:
+        engine = Engine.load(toy_model, exact=True)
+        attention = engine.model.attentions()[head["kind"]][head["layer"] - 1]
+        with torch.no_grad():
+            attention.output.weight[:, (head["head"] - 1) * attention.d_k : head["head"] * attention.d_k] = 0
+        nll, score = measure(engine)
+        assert head["nll_change"] == pytest.approx(nll - whole_nll, abs=1e-4)
+        assert head["bleu_change"] == pytest.approx(score - whole_bleu, abs=1e-4)
+    assert any(head["matters"] for head in summary["heads"])
 
 
 def test_too_few_validation_pairs_name_the_run(cli, toy_model, tmp_path):
