@@ -27,7 +27,8 @@ def build(kind: type[Settings], values: Mapping[str, object]) -> Settings:
     """Settings of `kind` from values that a user wrote, each checked against its field."""
     fields = {field.name: field for field in dataclasses.fields(kind)}  # type: ignore[arg-type]
     hints = typing.get_type_hints(kind)
-    for key in values.keys() - fields.keys():
+    if unknown := [key for key in values if key not in fields]:
+        key = unknown[0]
         raise UserError(f"Unknown setting {key!r}.{suggestion(key, fields)} The `settings` command lists them all.")
     return kind(**{key: _checked(fields[key], hints[key], value) for key, value in values.items()})
 
@@ -42,7 +43,8 @@ def as_toml(settings: Any) -> str:
     entries = []
     for field in dataclasses.fields(settings):
         value = getattr(settings, field.name)
-        entries.append(f"# {field.metadata['doc']}\n{field.name} = {json.dumps('auto' if value is None else value)}\n")
+        text = json.dumps("auto" if value is None else value)
+        entries.append(f"# {field.metadata['doc']}\n{field.name} = {text}\n")
     return "\n".join(entries)
 
 

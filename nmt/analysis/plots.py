@@ -33,10 +33,11 @@ def _grid(attention: AttentionMap, kind: str) -> Figure:
     layers, heads, rows, columns = weights.shape
     queries, keys = ([label(piece) for piece in side] for side in attention.axes(kind))
     cell = min(CELL, LONGEST_SIDE / max(heads * columns, layers * rows))
-    size = 8 * cell / CELL
-    left, bottom = (0.6 + max(map(len, labels)) * size / 110 for labels in (queries, keys))
-    inches = (heads * (max(columns * cell, 1.1) + 0.1) + left + 0.5, layers * (max(rows * cell, 1) + 0.3) + bottom)
-    figure = Figure(inches, layout="constrained")
+    size = 8 * cell / CELL  # of the labels, in points
+    left, bottom = (0.6 + max(map(len, labels)) * size / 110 for labels in (queries, keys))  # inches for the labels
+    width = heads * (max(columns * cell, 1.1) + 0.1) + left + 0.5
+    height = layers * (max(rows * cell, 1) + 0.3) + bottom
+    figure = Figure((width, height), layout="constrained")
     FigureCanvasAgg(figure)
     grid = figure.subplots(layers, heads, squeeze=False)
     colours = seaborn.color_palette("rocket_r", as_cmap=True)
@@ -44,11 +45,15 @@ def _grid(attention: AttentionMap, kind: str) -> Figure:
         for head, axes in enumerate(grid[layer]):
             mesh = axes.imshow(weights[layer, head], cmap=colours, vmin=0, vmax=1, interpolation="none", aspect="auto")
             axes.set_title(f"Layer {layer + 1}, head {head + 1}", fontsize=9)
-            axes.set_yticks(*((range(rows), queries) if head == 0 else ([], [])))
-            axes.set_xticks(*((range(columns), keys) if layer == layers - 1 else ([], [])), rotation=90)
+            axes.set(xticks=[], yticks=[])
+            if head == 0:
+                axes.set_yticks(range(rows), queries)
+            if layer == layers - 1:
+                axes.set_xticks(range(columns), keys, rotation=90)
             axes.tick_params(length=0, labelsize=size)
     seaborn.despine(figure, left=True, bottom=True)
     figure.colorbar(mesh, ax=grid, aspect=15 * layers, pad=0.01, label="Weight").outline.set_visible(False)
-    figure.supylabel(AXIS_TITLES[kind][0], fontsize=9)
-    figure.supxlabel(AXIS_TITLES[kind][1], fontsize=9)
+    query_title, key_title = AXIS_TITLES[kind]
+    figure.supylabel(query_title, fontsize=9)
+    figure.supxlabel(key_title, fontsize=9)
     return figure

@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from itertools import accumulate
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,6 +25,7 @@ PATTERNS = {
 BROAD = "broad"
 ROLE_SHARE, ROLE_LIFT = 0.5, 2.0  # a role takes half of the weight, and twice what even attention would give it
 BROAD_ENTROPY = 0.85  # as a share of even attention's entropy
+NEAR_DIAGONAL = 1.5  # pieces
 RARE = 1e-4  # a word is rare if it is at most this share of the text, or occurs once
 
 IsRare = Callable[[str], bool]
@@ -39,8 +40,13 @@ class Pieces:
     rare: np.ndarray
 
 
+class Words(NamedTuple):
+    numbers: list[int]  # of each piece's word
+    texts: list[str]
+
+
 def rare_among(sentences: Iterable[list[str]]) -> IsRare:
-    counts = Counter(word for pieces in sentences for word in _words(pieces)[1])
+    counts = Counter(word for pieces in sentences for word in _words(pieces).texts)
     most = max(1.0, RARE * counts.total())
     return lambda word: counts[word] <= most and any(map(str.isalpha, word)) and word not in (START, END)
 
@@ -51,18 +57,21 @@ def profile(maps: Iterable[AttentionMap], rare_source: IsRare, rare_target: IsRa
     counts: Counter[tuple[str, str]] = Counter()
     for attention in maps:
         for kind, weights in attention.weights.items():
-            keys = _describe(attention.axes(kind)[1], rare_target if kind == "decoder" else rare_source)
+            _, key_pieces = attention.axes(kind)
+            keys = _describe(key_pieces, rare_target if kind == "decoder" else rare_source)
             for figure, values in _figures(kind, weights, keys).items():
                 sums[kind, figure] = sums.get((kind, figure), 0) + values.sum(-1, dtype=np.float64)
                 counts[kind, figure] += values.shape[-1]
 
     means: dict[str, dict[str, np.ndarray]] = defaultdict(dict)
-    for (kind, figure), count in (+counts).items():
-        means[kind][figure] = sums[kind, figure] / count
+    for (kind, figure), count in counts.items():
+        if count:
+            means[kind][figure] = sums[kind, figure] / count
     rows = []
     for kind, figures in means.items():
         for layer, head in np.ndindex(figures["entropy"][:, :-1].shape):
-            own, even = ({name: float(mean[layer, at]) for name, mean in figures.items()} for at in (head, -1))
+            own = {name: float(mean[layer, head]) for name, mean in figures.items()}
+            even = {name: float(mean[layer, -1]) for name, mean in figures.items()}
             rows.append({"kind": kind, "layer": layer + 1, "head": head + 1, **role(own, even), **own, "even": even})
     return rows
 
@@ -87,9 +96,12 @@ def _figures(kind: str, weights: np.ndarray, keys: Pieces) -> dict[str, np.ndarr
     # Cross-attention is measured from the diagonal: the place in the source that is as far along as the query.
     distance = np.abs(key - query * ((columns - 1) / max(rows - 1, 1)))
     masks = {"punctuation": keys.punctuation[key], "rare": keys.rare[key]}
-    masks |= {"start": key == 0} if kind == "decoder" else {"end": key == columns - 1}
+    if kind == "decoder":
+        masks["start"] = key == 0
+    else:
+        masks["end"] = key == columns - 1
     if kind == "cross":
-        masks["diagonal"] = distance <= 1.5
+        masks["diagonal"] = distance <= NEAR_DIAGONAL
     else:
         own_word = keys.word[key] == keys.word[query]
         masks["rare"] &= ~own_word
@@ -113,15 +125,15 @@ def _describe(pieces: list[str], is_rare: IsRare) -> Pieces:
     return Pieces(np.array(numbers), np.array([_is_punctuation(piece) for piece in pieces]), np.array(rare))
 
 
-def _words(pieces: list[str]) -> tuple[list[int], list[str]]:
-    """The number of each piece's word, and the words. A punctuation mark is a word of its own."""
+def _words(pieces: list[str]) -> Words:
+    """A punctuation mark is a word of its own."""
     alone = [piece in (START, END) or _is_punctuation(piece) for piece in pieces]
     begins = [piece.startswith(WORD_START) or alone[i] or alone[i - 1] for i, piece in enumerate(pieces)]
     numbers = list(accumulate(begins[1:], initial=0))[: len(pieces)]
     words: dict[int, str] = defaultdict(str)
     for number, piece in zip(numbers, pieces, strict=True):
         words[number] += piece.lstrip(WORD_START).lower()
-    return numbers, list(words.values())
+    return Words(numbers, list(words.values()))
 
 
 def _is_punctuation(piece: str) -> bool:

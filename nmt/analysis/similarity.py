@@ -18,19 +18,14 @@ def markdown(result: TfIdf, names: list[str]) -> str:
     if len(names) > MOST_COLUMNS:
         return _overview(result, names).markdown() + "\n--json gives every weight and cosine."
     weights = result.weights.toarray().T  # [terms, documents]
-    shown = (
-        np.argsort(-weights.max(axis=1), kind="stable")[:MOST_TERMS]
-        if len(weights) > MOST_TERMS
-        else range(len(weights))
-    )
-    tables = [
-        _matrix("Weight", names, ((result.terms[term], weights[term]) for term in shown)),
-        _matrix("Cosine", names, zip(names, result.cosine(), strict=True)),
-    ]
-    note = f"\nThe {MOST_TERMS} heaviest of {len(weights):,} terms. --json gives them all.\n" * (
-        len(shown) < len(weights)
-    )
-    return f"{tables[0].markdown()}{note}\n{tables[1].markdown().rstrip()}"
+    shown = np.arange(len(weights))
+    note = ""
+    if len(weights) > MOST_TERMS:
+        shown = np.argsort(-weights.max(axis=1), kind="stable")[:MOST_TERMS]
+        note = f"\nThe {MOST_TERMS} heaviest of {len(weights):,} terms. --json gives them all.\n"
+    weight_table = _matrix("Weight", names, ((result.terms[term], weights[term]) for term in shown))
+    cosine_table = _matrix("Cosine", names, zip(names, result.cosine(), strict=True))
+    return f"{weight_table.markdown()}{note}\n{cosine_table.markdown().rstrip()}"
 
 
 def _matrix(corner: str, names: list[str], rows: Iterable[tuple[str, np.ndarray]]) -> Table:
@@ -39,9 +34,10 @@ def _matrix(corner: str, names: list[str], rows: Iterable[tuple[str, np.ndarray]
 
 
 def _overview(result: TfIdf, names: list[str]) -> Table:
-    rows, matrix = [], result.weights
+    matrix = result.weights
+    rows = []
     for document, cosines in enumerate(bar(result.cosine_rows(), "Comparing", total=len(names))):
-        own = slice(*matrix.indptr[document : document + 2])
+        own = slice(matrix.indptr[document], matrix.indptr[document + 1])
         weights, terms = matrix.data[own], matrix.indices[own]
         heaviest = [result.terms[terms[i]] for i in np.argsort(-weights, kind="stable")[:HEAVIEST] if weights[i]]
         cosines[document] = 0
@@ -57,5 +53,6 @@ def json_lines(result: TfIdf, names: list[str]) -> Iterator[str]:
     for key, rows, end in (("weights", weights, "],"), ("cosine", result.cosine_rows(), "]}")):
         yield f'"{key}": ['
         for number, row in enumerate(bar(rows, "Writing", total=len(names)), 1):
-            yield json.dumps(row.tolist()) + "," * (number < len(names))
+            comma = "," if number < len(names) else ""
+            yield json.dumps(row.tolist()) + comma
         yield end

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from itertools import chain
 
 from nmt.analysis.latex import escape
 
@@ -13,15 +14,9 @@ class Table:
     align: str  # "l" or "r" for each column
 
     def markdown(self) -> str:
-        rows = [[markdown_text(cell) for cell in row] for group in [[self.header], *self.groups] for row in group]
-        widths = [max(3, *map(len, column)) for column in zip(*rows, strict=True)]
-        columns = list(zip(self.align, widths, strict=True))
-        rows.insert(1, ["-" * (width - 1) + (":" if side == "r" else "-") for side, width in columns])
-        padded = (
-            [cell.rjust(n) if side == "r" else cell.ljust(n) for cell, (side, n) in zip(row, columns, strict=True)]
-            for row in rows
-        )
-        return "".join(f"| {' | '.join(row)} |\n" for row in padded)
+        rows = [[markdown_text(cell) for cell in row] for row in chain([self.header], *self.groups)]
+        columns = [_padded(cells, side) for cells, side in zip(zip(*rows, strict=True), self.align, strict=True)]
+        return "".join(f"| {' | '.join(row)} |\n" for row in zip(*columns, strict=True))
 
     def latex(self, environment: str = "tabular") -> str:
         """Needs the booktabs package. As a "longtable", it may run over pages."""
@@ -35,6 +30,14 @@ class Table:
             f"\\begin{{{environment}}}{{@{{}}{self.align}@{{}}}}\n\\toprule\n{line(self.header)}\\midrule\n{repeat}"
             f"{body}\\bottomrule\n\\end{{{environment}}}\n"
         )
+
+
+def _padded(cells: tuple[str, ...], side: str) -> list[str]:
+    """A Markdown column of one width, with the rule under its heading."""
+    width = max(len("---"), *map(len, cells))
+    heading, *body = (cell.rjust(width) if side == "r" else cell.ljust(width) for cell in cells)
+    rule = ":".rjust(width, "-") if side == "r" else "-" * width
+    return [heading, rule, *body]
 
 
 def markdown_text(text: str) -> str:

@@ -9,6 +9,8 @@ from nmt.analysis.style import plain_text
 from nmt.analysis.tables import Table
 
 MOST_TAGS = 40  # in the picture
+LONGEST_LABEL = 20  # characters
+DARK = 0.6  # from this far up the colour scale, a cell's number is white
 
 
 def markdown(scores: dict[str, Any]) -> str:
@@ -41,8 +43,11 @@ def plot_confusion(confusion: dict[str, dict[str, int]], path: Path) -> None:
 
     every = list(dict.fromkeys([*confusion, *(tag for row in confusion.values() for tag in row)]))
     places = {tag: min(place, MOST_TAGS) for place, tag in enumerate(every)}
-    labels = [tag[:20] for tag in every[:MOST_TAGS]] + ["all others"] * (len(every) > MOST_TAGS)
-    errors, right = np.zeros((len(labels), len(labels)), int), np.zeros(len(labels), int)
+    labels = [tag[:LONGEST_LABEL] for tag in every[:MOST_TAGS]]
+    if len(every) > MOST_TAGS:
+        labels.append("all others")
+    errors = np.zeros((len(labels), len(labels)), int)
+    right = np.zeros(len(labels), int)
     for gold, row in confusion.items():
         for predicted, count in row.items():
             if predicted == gold:
@@ -53,11 +58,14 @@ def plot_confusion(confusion: dict[str, dict[str, int]], path: Path) -> None:
     with plain_text():
         side = 1.8 + 0.32 * len(labels)
         figure = Figure((side + 0.8, side), layout="constrained")
-        axes, norm = figure.subplots(), PowerNorm(0.5, 0, max(errors.max(), 1))
+        axes = figure.subplots()
+        norm = PowerNorm(gamma=0.5, vmin=0, vmax=max(errors.max(), 1))
         mesh = axes.imshow(errors, cmap=matplotlib.colormaps["Reds"], norm=norm)
         shown = np.where(errors > 0, errors, np.diag(right))
         for row, column in np.argwhere(shown):
-            colour = "white" if norm(errors[row, column]) > 0.6 else "black" if errors[row, column] else "gray"
+            colour = "gray"
+            if errors[row, column]:
+                colour = "white" if norm(errors[row, column]) > DARK else "black"
             axes.text(column, row, shown[row, column], ha="center", va="center", size=6.5, color=colour)
         axes.set_xticks(range(len(labels)), labels, rotation=90)
         axes.set_yticks(range(len(labels)), labels)

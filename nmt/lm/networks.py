@@ -15,6 +15,7 @@ from nmt.lm.settings import LMSettings
 
 GATES = {"rnn": 1, "gru": 3, "lstm": 4}
 FEED_FORWARD = 2  # times the Transformer's width
+SPAN = 1024  # characters scored at a time by a network that has no window of its own
 
 
 class Network(nn.Module, ABC):
@@ -31,7 +32,8 @@ class Network(nn.Module, ABC):
 
 
 class RecurrentNetwork(Network):
-    span, overlap = 1024, 128
+    span = SPAN
+    overlap = 128
 
     def __init__(self, settings: LMSettings, alphabet: int) -> None:
         super().__init__()
@@ -39,16 +41,18 @@ class RecurrentNetwork(Network):
         widths = [settings.embedding] + [hidden] * (settings.layers - 1)  # of each layer's input
         self.embedding = nn.Embedding(alphabet, settings.embedding)
         self.layers = nn.ModuleList(recurrent(cell, width, hidden) for width in widths)  # type: ignore[arg-type]
-        self.dropout, self.output = Dropout(settings.dropout or 0.0), nn.Linear(hidden, alphabet)
+        self.dropout = Dropout(settings.dropout or 0.0)
+        self.output = nn.Linear(hidden, alphabet)
         self.state_shape = (settings.layers, 2 if cell == "lstm" else 1, hidden)  # an LSTM has its cell too
         self.operations = sum(GATES[cell] * hidden * (width + hidden) for width in widths) + hidden * alphabet
 
     def forward(self, characters: Tensor, state: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        x, states = self.embedding(characters), []
-        state = x.new_zeros(len(x), *self.state_shape) if state is None else state
-        for layer, own in zip(
-            self.layers, state.permute(1, 2, 0, 3).contiguous(), strict=True
-        ):  # [1 or 2, batch, hidden]
+        x = self.embedding(characters)
+        if state is None:
+            state = x.new_zeros(len(x), *self.state_shape)
+        by_layer = state.permute(1, 2, 0, 3).contiguous()  # [layers, 1 or 2, batch, hidden]
+        states = []
+        for layer, own in zip(self.layers, by_layer, strict=True):
             is_lstm = len(own) == 2
             x, last = layer(x, own.chunk(2) if is_lstm else own)
             states.append(torch.cat(last) if is_lstm else last)
@@ -61,10 +65,14 @@ class NgramNetwork(Network):
 
     def __init__(self, settings: LMSettings, alphabet: int) -> None:
         super().__init__()
-        self.alphabet, self.ngram, self.ordered = alphabet, settings.ngram, settings.architecture == "ngram-sequence"
+        self.alphabet = alphabet
+        self.ngram = settings.ngram
+        self.ordered = settings.architecture == "ngram-sequence"
         self.hidden = nn.Linear(alphabet * (self.ngram if self.ordered else 1), settings.hidden)
-        self.dropout, self.output = Dropout(settings.dropout or 0.0), nn.Linear(settings.hidden, alphabet)
-        self.span, self.overlap = 1024, self.ngram - 1
+        self.dropout = Dropout(settings.dropout or 0.0)
+        self.output = nn.Linear(settings.hidden, alphabet)
+        self.span = SPAN
+        self.overlap = self.ngram - 1
         self.operations = (self.hidden.in_features + alphabet) * settings.hidden
 
     def forward(self, characters: Tensor, state: Tensor | None = None) -> tuple[Tensor, Tensor]:
@@ -84,20 +92,24 @@ class TransformerNetwork(Network):
     def __init__(self, settings: LMSettings, alphabet: int) -> None:
         super().__init__()
         width, heads = settings.hidden, settings.heads
-        d_k, d_ff = max(1, width // heads), FEED_FORWARD * width
+        d_k = max(1, width // heads)
+        d_ff = FEED_FORWARD * width
         self.embedding = nn.Embedding(alphabet, width)
         self.register_buffer("positions", sinusoids(settings.window, width), persistent=False)
         self.blocks = nn.ModuleList(
             Block(Attention("decoder", width, heads, d_k), None, d_ff, settings.dropout or 0.0, pre_norm=True)
             for _ in range(settings.layers)
         )
-        self.norm, self.output = nn.LayerNorm(width), nn.Linear(width, alphabet)
-        self.span, self.overlap = settings.window, settings.window // 2
+        self.norm = nn.LayerNorm(width)
+        self.output = nn.Linear(width, alphabet)
+        self.span = settings.window
+        self.overlap = settings.window // 2
         a_block = 4 * width * heads * d_k + 2 * settings.window * heads * d_k + 2 * width * d_ff
         self.operations = settings.layers * a_block + width * alphabet
 
     def forward(self, characters: Tensor, state: Tensor | None = None) -> tuple[Tensor, Tensor]:
-        seen = (characters if state is None else torch.cat([state, characters], dim=1))[:, -self.span :]
+        seen = characters if state is None else torch.cat([state, characters], dim=1)
+        seen = seen[:, -self.span :]
         x = (self.embedding(seen) + self.positions[: seen.size(1)]).to(compute_dtype(self.positions))
         mask = causal_mask(x.size(1), x)
         for block in self.blocks:
@@ -108,4 +120,6 @@ class TransformerNetwork(Network):
 def new_network(settings: LMSettings, alphabet: int) -> Network:
     if settings.architecture in GATES:
         return RecurrentNetwork(settings, alphabet)
-    return (TransformerNetwork if settings.architecture == "transformer" else NgramNetwork)(settings, alphabet)
+    if settings.architecture == "transformer":
+        return TransformerNetwork(settings, alphabet)
+    return NgramNetwork(settings, alphabet)

@@ -38,7 +38,8 @@ def encoder_layers(example: AttentionMap, analysis: Json | None) -> Answer:
     text.append(f"Even attention would give {even['distance']:.1f} pieces and {even['entropy']:.2f} bits.")
 
     brief = "The encoder has one layer."
-    if (top := len(layers)) > 1:
+    top = len(layers)
+    if top > 1:
         focus = _compare(means[top]["entropy"], means[1]["entropy"], "broader", "about as sharp", "sharper")
         reach = _compare(means[top]["distance"], means[1]["distance"], "farther", "about as far", "nearer")
         brief = f"Beside layer 1, layer {top} is {focus} and looks {reach}."
@@ -48,7 +49,9 @@ def encoder_layers(example: AttentionMap, analysis: Json | None) -> Answer:
 
 
 def _compare(value: float, other: float, more: str, alike: str, less: str) -> str:
-    return alike if abs(value - other) <= ALIKE * max(value, other) else more if value > other else less
+    if abs(value - other) <= ALIKE * max(value, other):
+        return alike
+    return more if value > other else less
 
 
 def head_roles(analysis: Json | None) -> Answer:
@@ -56,7 +59,11 @@ def head_roles(analysis: Json | None) -> Answer:
     if not analysis:
         return not_run(title, "It needs an analysis of this model (nmt heads).")
     heads = analysis["heads"]
-    roles = [_roles(KINDS[kind], own) for kind in KINDS if (own := [head for head in heads if head["kind"] == kind])]
+    roles = []
+    for kind, kind_name in KINDS.items():
+        own = [head for head in heads if head["kind"] == kind]
+        if own:
+            roles.append(_roles(kind_name, own))
     named = sum(head["role"] not in (None, BROAD) for head in heads)
     needed = sorted((head for head in heads if head["matters"]), key=lambda head: -head["nll_change"])
     cost = "No head matters on its own: switching any one off changes NLL too little."
@@ -79,4 +86,6 @@ def _roles(kind: str, heads: list[Json]) -> str:
         return f"{kind}: no head has a clear role."
     found = "; ".join(f"{role_name(role)} ({', '.join(names)})" for role, names in by_role.items())
     rest = sum(not head["role"] for head in heads)
-    return f"{kind}: {found}" + (f"; {counted(rest, 'head')} with no clear role." if rest else ".")
+    if rest:
+        found += f"; {counted(rest, 'head')} with no clear role"
+    return f"{kind}: {found}."

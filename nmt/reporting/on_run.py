@@ -8,6 +8,7 @@ from nmt.progress import duration
 from nmt.reporting.answer import Answer, counted, listing, not_run
 from nmt.reporting.evidence import PRIVATE_TRANSLATIONS, Evidence, Json
 
+SETTING_COLUMNS = 3  # pairs of a setting and its value, side by side
 CURVE = "learning_curve.pdf"
 FLAT = 0.01  # a smaller change in NLL, which is 1% of perplexity, is no trend
 
@@ -24,14 +25,19 @@ EXTRAS = "sampled_pieces weight_decay average consistency"  # shown only when in
 
 
 def setup(evidence: Evidence) -> str:
-    config, results = evidence.config, evidence.results
+    config = evidence.config
     data = config["data"]
-    return (
-        f"Translation from {config['source']} to {config['target']}, trained on {data['corpus']}"
-        f"{' (the demonstration corpus)' * data['demonstration']}: {counted(data['pairs'], 'pair')}, with "
-        f"{data['valid_pairs']:,} more for validation. Hardware: {results['hardware']}."
-        f"{' The model was fine-tuned from another.' * ('valid_before' in results)}"
+    corpus = data["corpus"]
+    if data["demonstration"]:
+        corpus += " (the demonstration corpus)"
+    text = (
+        f"Translation from {config['source']} to {config['target']}, trained on {corpus}: "
+        f"{counted(data['pairs'], 'pair')}, with {data['valid_pairs']:,} more for validation. "
+        f"Hardware: {evidence.results['hardware']}."
     )
+    if "valid_before" in evidence.results:
+        text += " The model was fine-tuned from another."
+    return text
 
 
 def shown_settings(settings: Json) -> dict[str, str]:
@@ -41,18 +47,15 @@ def shown_settings(settings: Json) -> dict[str, str]:
 
 
 def setting_text(value: object) -> str:
-    return f"{value:g}" if isinstance(value, float) else "auto" if value is None else str(value).lower()
+    if value is None:
+        return "auto"
+    return f"{value:g}" if isinstance(value, float) else str(value).lower()
 
 
 def parameters(evidence: Evidence, from_study: list[str]) -> Answer:
-    settings, results = evidence.config["settings"], evidence.results
-    valid, cells = results["valid"], [cell for pair in shown_settings(settings).items() for cell in pair]
-    height = 2 * math.ceil(len(cells) / 6)
-    cells += [""] * (3 * height - len(cells))
-    rows = [
-        [cells[top + at + side] for top in range(0, 3 * height, height) for side in (0, 1)]
-        for at in range(0, height, 2)
-    ]
+    settings = shown_settings(evidence.config["settings"])
+    results = evidence.results
+    valid = results["valid"]
     text = (
         f"The reported model has {millions(results['parameters'])} parameters and the settings below. It trained for "
         f"{counted(results['steps'], 'step')} ({results['epochs']:.1f} epochs, {duration(results['train_seconds'])}). "
@@ -60,10 +63,17 @@ def parameters(evidence: Evidence, from_study: list[str]) -> Answer:
         f"token accuracy {valid['accuracy']:.1%} and greedy BLEU {valid['bleu']:.1f}."
     )
     brief = "{architecture}, width {d_model}, dropout {dropout}, {optimizer} at {learning_rate}."
-    brief = brief.format_map(shown_settings(settings)).capitalize().replace("Bilstm", "BiLSTM")
-    return Answer(
-        "Best parameters", brief, [" ".join([text, *from_study])], Table(["Setting", "Value"] * 3, [rows], "lrlrlr")
-    )
+    brief = brief.format_map(settings).capitalize().replace("Bilstm", "BiLSTM")
+    return Answer("Best parameters", brief, [" ".join([text, *from_study])], _settings_table(settings))
+
+
+def _settings_table(settings: dict[str, str]) -> Table:
+    """It is filled column by column."""
+    pairs = list(settings.items())
+    height = math.ceil(len(pairs) / SETTING_COLUMNS)
+    pairs += [("", "")] * (SETTING_COLUMNS * height - len(pairs))
+    rows = [[cell for pair in pairs[row::height] for cell in pair] for row in range(height)]
+    return Table(["Setting", "Value"] * SETTING_COLUMNS, [rows], "lr" * SETTING_COLUMNS)
 
 
 def public_test(evidence: Evidence) -> Answer:
@@ -91,7 +101,8 @@ def private_test(evidence: Evidence) -> Answer:
 
 
 def _test_scores(title: str, evidence: Evidence, split: str, note: str) -> Answer:
-    greedy, best = (evidence.results[split][search] for search in ("greedy", "beam"))
+    greedy = evidence.results[split]["greedy"]
+    best = evidence.results[split]["beam"]
     chosen_beam = evidence.config["decoding"]["beam"]
     searches = {"Greedy": greedy, f"Beam {best['beam']}": best}
     rows = [
@@ -110,14 +121,18 @@ def _test_scores(title: str, evidence: Evidence, split: str, note: str) -> Answe
 
 def curve(evidence: Evidence) -> Answer:
     points = [point for point in evidence.metrics if math.isfinite(point["valid_nll"])]
-    first, last, lowest = points[0], points[-1], min(points, key=lambda point: point["valid_nll"])
+    first, last = points[0], points[-1]
+    lowest = min(points, key=lambda point: point["valid_nll"])
     reached = f"lowest, {lowest['valid_nll']:.3f}, at step {lowest['step']:,}"
     text = f"Validation NLL is {first['valid_nll']:.3f} at step {first['step']:,} and {reached}."
-    rise, gap = last["valid_nll"] - lowest["valid_nll"], last["valid_nll"] - last["train_nll"]
+    rise = last["valid_nll"] - lowest["valid_nll"]
+    gap = last["valid_nll"] - last["train_nll"]
     late = points[int(0.8 * (len(points) - 1))]
     if rise > FLAT:
-        overfits = " while training NLL goes on falling: the model overfits" * (last["train_nll"] < lowest["train_nll"])
-        text += f" It then rises to {last['valid_nll']:.3f}{overfits}."
+        text += f" It then rises to {last['valid_nll']:.3f}"
+        if last["train_nll"] < lowest["train_nll"]:
+            text += " while training NLL goes on falling: the model overfits"
+        text += "."
     elif late is not last:
         change = last["valid_nll"] - late["valid_nll"]
         trend = "It is still falling at the end" if -change > FLAT else "It is flat at the end"

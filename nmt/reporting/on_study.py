@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Callable
 
 from nmt.analysis.study.noise import SeedNoise
-from nmt.analysis.study.summary import EXTRAPOLATED, Row, millions, seconds, table
+from nmt.analysis.study.summary import EXTRAPOLATED, Row, epoch_seconds, millions, table
 from nmt.analysis.tables import Table, signed
 from nmt.reporting.answer import Answer, counted, listing, not_run
 from nmt.reporting.evidence import Json
@@ -34,7 +34,8 @@ def setup(study: Json, run_settings: Json) -> list[str]:
         f"{counted(study['steps'], 'step')} each ({'; '.join(study['hardware'])}) and decodes greedily. "
         f"Its base {relation}."
     )
-    if (reached := study["variants"][0]["mean"]["bleu"]) < HARDLY_TRANSLATES:
+    reached = _base(study)["mean"]["bleu"]
+    if reached < HARDLY_TRANSLATES:
         about += f" It reaches only {reached:.1f} BLEU, so the comparisons of quality say little."
     return [about]
 
@@ -44,7 +45,8 @@ def best(study: Json | None) -> list[str]:
     rows = _compared(study["variants"]) if study else []
     if not rows:
         return ["No study compared them with other settings."]
-    if better := sorted((row for row in rows if row["verdict"] == "better"), key=lambda row: -row["difference"]):
+    better = [row for row in _ranked(rows) if row["verdict"] == "better"]
+    if better:
         gains = listing(map(_with_change, better))
         return [f"In the study, {gains} beat the base by more than noise; changes were not combined."]
     return [f"In the study, none of {counted(len(rows), 'variant')} was shown to beat the base."]
@@ -53,52 +55,54 @@ def best(study: Json | None) -> list[str]:
 def hyperparameters(study: Json | None) -> Answer:
     title = "Hyperparameters"
     rows = _select(study, lambda row: not (_changes_blocks(row) or _ties(row) or _other_architecture(row)))
-    if not study or not (compared := _compared(rows)):
+    compared = _compared(rows)
+    if not (study and compared):
         return not_run(title, REMEDY)
-    text, tally = _by_verdict(compared), Counter(row["verdict"] for row in compared)
+    text = _by_verdict(compared)
+    tally = Counter(row["verdict"] for row in compared)
     brief = ", ".join(f"{tally[verdict]} {verdict}" for verdict in VERDICTS if tally[verdict])
     brief = f"{counted(len(compared), 'variant')}: {brief.replace('noise', 'within noise')}."
-    return Answer(title, brief, [" ".join(text + _missing(rows))], table(study, [study["variants"][0], *rows]))
+    return Answer(title, brief, [" ".join(text + _missing(rows))], table(study, [_base(study), *rows]))
 
 
 def eight_heads(study: Json | None) -> Answer:
     title = "Eight heads in one layer"
     rows = _select(study, _changes_blocks)
-    if not study or not (wide := [row for row in _compared(rows) if _sides_of_eight(study, row)]):
+    compared = _compared(rows)
+    if not (study and any(_sides_of_eight(study, row) for row in compared)):
         return not_run(title, REMEDY)
-    main = max(wide, key=lambda row: _sides_of_eight(study, row))
+    main = max(compared, key=lambda row: _sides_of_eight(study, row))
     base = study["settings"]
     shape = (
         f"The base has {base['encoder_layers']} × {base['encoder_heads']} self-attention heads (blocks × heads) in the "
         f"encoder and {base['decoder_layers']} × {base['decoder_heads']} in the decoder."
     )
     text = [shape, *_against_base(study, main)]
-    text += _by_verdict([row for row in _compared(rows) if row is not main])
-    text += _against_control(study, main, _compared(rows))
+    text += _by_verdict([row for row in compared if row is not main])
+    text += _against_control(study, main, compared)
     return Answer(title, _brief(main), [" ".join(text + _missing(rows))], _with_base(study, rows))
 
 
 def tied(study: Json | None) -> Answer:
     title = "Tying keys and values"
-    if not study or not (rows := _compared(_select(study, _ties))):
+    rows = _compared(_select(study, _ties))
+    if not (study and rows):
         return not_run(title, REMEDY)
     return Answer(title, _brief(rows[0]), [" ".join(_against_base(study, rows[0]))], _with_base(study, rows))
 
 
 def epoch_time(study: Json | None) -> Answer:
     title = "Epoch time against the BiLSTM"
-    if not study or not (rows := _compared(_select(study, _other_architecture))):
+    rows = _compared(_select(study, _other_architecture))
+    if not (study and rows):
         return not_run(title, REMEDY)
-    base, other = study["variants"][0], rows[0]
+    base, other = _base(study), rows[0]
     transformer, bilstm = (base, other) if other["changes"]["architecture"] == "bilstm" else (other, base)
-    ours, theirs = (
-        seconds(row["seconds_per_epoch"]) + EXTRAPOLATED * row["extrapolated"] for row in (transformer, bilstm)
-    )
+    ours, theirs = epoch_seconds(transformer), epoch_seconds(bilstm)
     ratio = bilstm["seconds_per_epoch"] / transformer["seconds_per_epoch"]
-    ranges = [[run["seconds_per_epoch"] for run in row["runs"]] for row in (base, other)]
     if len({run["hardware"] for run in base["runs"] + other["runs"]}) > 1:
         finding = "they ran on different hardware, so the times cannot be compared"
-    elif max(map(min, ranges)) <= (1 + SAME_SPEED) * min(map(max, ranges)):
+    elif _times_overlap(base, other):
         finding = "the difference is within the noise of timing"
     else:
         finding = f"the {'Transformer' if ratio > 1 else 'BiLSTM'} is {max(ratio, 1 / ratio):.1f} times as fast"
@@ -107,6 +111,17 @@ def epoch_time(study: Json | None) -> Answer:
         text.append(f"Times marked {EXTRAPOLATED} are extrapolated from timed steps.")
     brief = f"Transformer {ours} s, BiLSTM {theirs} s."
     return Answer(title, brief, [" ".join(text + _against_base(study, other))], _with_base(study, rows))
+
+
+def _times_overlap(one: Row, other: Row) -> bool:
+    ones = [run["seconds_per_epoch"] for run in one["runs"]]
+    others = [run["seconds_per_epoch"] for run in other["runs"]]
+    slack = 1 + SAME_SPEED
+    return min(ones) <= slack * max(others) and min(others) <= slack * max(ones)
+
+
+def _base(study: Json) -> Row:
+    return study["variants"][0]
 
 
 def _changes_blocks(row: Row) -> bool:
@@ -135,7 +150,7 @@ def _compared(rows: list[Row]) -> list[Row]:
 
 
 def _with_base(study: Json, rows: list[Row]) -> Table:
-    return table(study, [row | {"topic": ""} for row in [study["variants"][0], *rows]])
+    return table(study, [row | {"topic": ""} for row in [_base(study), *rows]])
 
 
 def _missing(rows: list[Row]) -> list[str]:
@@ -151,10 +166,17 @@ def _with_change(row: Row) -> str:
     return f"{_quoted(row)} ({signed(row['difference'], 1)})"
 
 
+def _ranked(rows: list[Row]) -> list[Row]:
+    return sorted(rows, key=lambda row: -row["difference"])
+
+
 def _by_verdict(rows: list[Row]) -> list[str]:
-    ranked = sorted(rows, key=lambda row: -row["difference"])
-    groups = {phrase: [row for row in ranked if row["verdict"] == verdict] for verdict, phrase in VERDICTS.items()}
-    return [f"{phrase.capitalize()}: {listing(map(_with_change, group))}." for phrase, group in groups.items() if group]
+    sentences = []
+    for verdict, phrase in VERDICTS.items():
+        group = [_with_change(row) for row in _ranked(rows) if row["verdict"] == verdict]
+        if group:
+            sentences.append(f"{phrase.capitalize()}: {listing(group)}.")
+    return sentences
 
 
 def _outcome(row: Row) -> str:
@@ -162,13 +184,13 @@ def _outcome(row: Row) -> str:
 
 
 def _brief(row: Row) -> str:
-    # A study may start from tied weights and untie them.
-    untied = "Untied: " * (row["changes"].get("tie_kv") is False)
-    return f"{untied}{_outcome(row)}."
+    if row["changes"].get("tie_kv") is False:  # a study may start from tied weights and untie them
+        return f"Untied: {_outcome(row)}."
+    return f"{_outcome(row)}."
 
 
 def _against_base(study: Json, row: Row) -> list[str]:
-    base = study["variants"][0]
+    base = _base(study)
     scores = f"{row['mean']['bleu']:.1f} against the base's {base['mean']['bleu']:.1f}"
     text = [f"{_quoted(row)} scores {scores}: {_outcome(row)}."]
     if row["verdict"] == "noise" and row["margin"]:

@@ -24,11 +24,13 @@ CODE = (
     "checkpoints/*/README.md",  # the bundled model's card: installing needs its folder
 )
 OF_THE_MACHINE = ("device", "precision")  # chosen afresh wherever the script runs
+FOLDER_NAME = re.compile(r"\w[\w .+-]*(?<![ .])")
 SETTINGS_ARRAY = re.compile(r"^SETTINGS=\(\n.*?^\)$", re.MULTILINE | re.DOTALL)
 
 
 def submit(name: str, run: Path, report: Path | None, out: Path, project: Path) -> Path:
-    if not re.fullmatch(r"\w[\w .+-]*(?<![ .])", name := name.removesuffix(".zip")):
+    name = name.removesuffix(".zip")
+    if not FOLDER_NAME.fullmatch(name):
         raise UserError(f"{name!r} cannot name a folder. Use letters, digits, - and _; --out says where the zip goes.")
     config = read_json(member(run, CONFIG))
     handed_in = {PRIVATE_TRANSLATIONS: _translations(run, config), PDF: _report(run, report)}
@@ -40,15 +42,15 @@ def submit(name: str, run: Path, report: Path | None, out: Path, project: Path) 
         log.warning("%s was fine-tuned from another model, which is not packed: run.sh trains afresh.", run)
 
     out.mkdir(parents=True, exist_ok=True)
+    archive = out / f"{name}.zip"
     with (
-        replacing(archive := out / f"{name}.zip") as partial,
+        replacing(archive) as partial,
         zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as packed,
     ):
         for inside, path in [*handed_in.items(), *_code(project)]:
             packed.write(path, f"{name}/{inside}")
-        packed.writestr(
-            zipfile.ZipInfo.from_file(project / SCRIPT, f"{name}/{SCRIPT}", strict_timestamps=False), script
-        )
+        entry = zipfile.ZipInfo.from_file(project / SCRIPT, f"{name}/{SCRIPT}", strict_timestamps=False)
+        packed.writestr(entry, script)
     return archive
 
 
@@ -60,13 +62,15 @@ def find_project() -> Path:
 
 
 def _translations(run: Path, config: Json) -> Path:
-    sources, translations = run / "data" / f"private_test.{config['source']}", run / PRIVATE_TRANSLATIONS
+    sources = run / "data" / f"private_test.{config['source']}"
+    translations = run / PRIVATE_TRANSLATIONS
     if not sources.exists():
         raise UserError(f"{sources} is missing. Train with {sources.name} in the data folder, or copy it here.")
     remedy = f"Make it with `nmt translate {sources} --model {run} > {translations}`."
     if not translations.exists():
         raise UserError(f"{translations} is missing. {remedy}")
-    wanted, given = ([bool(line.strip()) for line in read_lines(path)] for path in (sources, translations))
+    wanted = [line.strip() for line in read_lines(sources)]
+    given = [line.strip() for line in read_lines(translations)]
     if len(given) != len(wanted):
         raise UserError(f"{translations} has {len(given):,} lines for {len(wanted):,} private source lines. {remedy}")
     for number, (source, translation) in enumerate(zip(wanted, given, strict=True), 1):
@@ -88,12 +92,12 @@ def _report(run: Path, given: Path | None) -> Path:
 
 def _script(path: Path, config: Json, corpora: list[str]) -> str:
     """run.sh with every setting of the run spelt out, so that no later change of a preset can alter it."""
-    options = [["--source", config["source"], "--target", config["target"]], *(["--corpus", name] for name in corpora)]
-    options += [
-        ["--set", f"{key}={'auto' if value is None else str(value).lower()}"]
-        for key, value in config["settings"].items()
-        if key not in OF_THE_MACHINE
-    ]
+    options = [["--source", config["source"], "--target", config["target"]]]
+    options += [["--corpus", name] for name in corpora]
+    for key, value in config["settings"].items():
+        if key not in OF_THE_MACHINE:
+            text = "auto" if value is None else str(value).lower()
+            options.append(["--set", f"{key}={text}"])
     array = "SETTINGS=(\n" + "".join(f"  {shlex.join(words)}\n" for words in options) + ")"
     script, found = SETTINGS_ARRAY.subn(lambda _: array, path.read_text(encoding="utf-8"), count=1)
     if not found:

@@ -42,6 +42,17 @@ class Encoded:
         distinct, terms = np.unique(self.sentences.ids[places], return_inverse=True)
         words, characters, ngrams = self.spellings
         ngrams = ngrams.take(distinct)
-        arrays = [terms.reshape(places.shape), self.sentences.lengths[rows], words[distinct]]
-        arrays += [characters.padded(distinct, end=0), characters.lengths[distinct], ngrams.ids, ngrams.starts]
-        return Inputs._make([*(torch.from_numpy(array).long() for array in arrays), self.pretrained[places]])
+        return Inputs(
+            terms=_long(terms.reshape(places.shape)),
+            lengths=_long(self.sentences.lengths[rows]),
+            words=_long(words[distinct]),
+            characters=_long(characters.padded(distinct, end=0)),
+            character_counts=_long(characters.lengths[distinct]),
+            ngrams=_long(ngrams.ids),
+            ngram_starts=_long(ngrams.starts),
+            pretrained=self.pretrained[places],
+        )
+
+
+def _long(array: np.ndarray) -> Tensor:
+    return torch.from_numpy(array).long()

@@ -28,10 +28,11 @@ def compare(gold: Sequence[Tagged], predicted: Sequence[Sequence[str]], knows: C
         confusion[right][tag] = count
         guessed[tag] += count
     due = Counter({tag: row.total() for tag, row in confusion.items()})
-    errors = [(pair, count) for pair, count in pairs.most_common() if pair[0] != pair[1]][:ERROR_TYPES]
+    errors = [(right, tag, count) for (right, tag), count in pairs.most_common() if right != tag]
 
     def accuracy(*known: bool) -> dict[str, Any]:
-        right, wrong = (sum(outcomes[each, is_right] for each in known) for is_right in (True, False))
+        right = sum(outcomes[each, True] for each in known)
+        wrong = sum(outcomes[each, False] for each in known)
         return {"accuracy": _share(right, right + wrong), "words": right + wrong}
 
     return accuracy(True, False) | {
@@ -47,7 +48,7 @@ def compare(gold: Sequence[Tagged], predicted: Sequence[Sequence[str]], knows: C
         },
         "errors": [
             {"gold": right, "predicted": tag, "count": count, "examples": list(examples[right, tag].values())}
-            for (right, tag), count in errors
+            for right, tag, count in errors[:ERROR_TYPES]
         ],
         "confusion": {tag: dict(confusion[tag]) for tag, _ in due.most_common()},
     }
@@ -58,5 +59,6 @@ def _share(part: int, whole: int) -> float | None:
 
 
 def _in_context(sentence: Tagged, place: int) -> str:
-    near = range(max(0, place - CONTEXT), min(len(sentence), place + CONTEXT + 1))
-    return " ".join(f"«{sentence[index][0]}»" if index == place else sentence[index][0] for index in near)
+    first = max(0, place - CONTEXT)
+    near = enumerate(sentence[first : place + CONTEXT + 1], first)
+    return " ".join(f"«{word}»" if index == place else word for index, (word, _) in near)

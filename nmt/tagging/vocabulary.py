@@ -54,10 +54,16 @@ class Vocabulary:
         return cls(list(terms), list(tags), frequent, characters, ngrams)
 
     @cached_property
-    def _numbers(self) -> list[dict[str, int]]:
-        return [
-            {key: number for number, key in enumerate(keys, 1)} for keys in (self.words, self.characters, self.ngrams)
-        ]
+    def _word_numbers(self) -> dict[str, int]:
+        return _numbered(self.words)
+
+    @cached_property
+    def _character_numbers(self) -> dict[str, int]:
+        return _numbered(self.characters)
+
+    @cached_property
+    def _ngram_numbers(self) -> dict[str, int]:
+        return _numbered(self.ngrams)
 
     @cached_property
     def _known(self) -> set[str]:
@@ -67,19 +73,32 @@ class Vocabulary:
         return canonical(term) in self._known
 
     def spell(self, terms: Sequence[str], settings: TaggerSettings) -> Spellings:
-        words, characters, ngrams = self._numbers
         forms = [canonical(term) for term in terms]
         short = [_shortened(form) for form in forms]
+        words = [self._word_numbers.get(_word(form, settings), UNKNOWN) for form in forms]
         return Spellings(
-            np.array([words.get(_word(form, settings), UNKNOWN) for form in forms], np.int64),
-            Sequences.from_lists([[characters.get(c, UNKNOWN) for c in form] if characters else [] for form in short]),
-            Sequences.from_lists([[*filter(None, map(ngrams.get, _ngrams(form)))] if ngrams else [] for form in short]),
+            np.array(words, np.int64),
+            Sequences.from_lists([self._characters_of(form) for form in short]),
+            Sequences.from_lists([self._ngrams_of(form) for form in short]),
         )
+
+    def _characters_of(self, form: str) -> list[int]:
+        numbers = self._character_numbers
+        return [numbers.get(character, UNKNOWN) for character in form] if numbers else []
+
+    def _ngrams_of(self, form: str) -> list[int]:
+        """Those without a number are left out."""
+        numbers = self._ngram_numbers
+        return list(filter(None, map(numbers.get, _ngrams(form)))) if numbers else []
 
 
 def canonical(term: str) -> str:
     """One spelling for what keyboards and word processors write in several ways."""
     return term if term.isascii() else unicodedata.normalize("NFKC", term).translate(_STRAIGHT_QUOTES)
+
+
+def _numbered(keys: list[str]) -> dict[str, int]:
+    return {key: number for number, key in enumerate(keys, UNKNOWN + 1)}
 
 
 def _word(form: str, settings: TaggerSettings) -> str:

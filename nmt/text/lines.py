@@ -45,7 +45,8 @@ def read_blocks(path: Path | None, encoding: str = "utf-8", *, strict: bool = Tr
     been given; with `strict=False` they become UNDECODABLE instead.
     """
     name = "standard input" if path is None else str(path)
-    done, unfinished = 0, ""
+    done = 0
+    unfinished = ""
     for text in _decode(_read_bytes(path, name), encoding):
         text = unfinished + text
         *lines, unfinished = text.split("\n")
@@ -70,7 +71,8 @@ def read_text(path: Path | None, encoding: str = "utf-8") -> str:
     """The whole text with LF for every line end, where lines mean nothing and may be of any length."""
     name = "standard input" if path is None else str(path)
     text = "".join(_decode(_read_bytes(path, name), encoding))
-    if found := ("\0" in text and _INTERLEAVED_NULS.search(text)) or re.search(UNDECODABLE, text):
+    nuls = _INTERLEAVED_NULS.search(text) if "\0" in text else None
+    if found := nuls or re.search(UNDECODABLE, text):
         line = text.count("\n", 0, found.start()) + 1
         raise UserError(f"{name}:{line}: {_fault(found[0], encoding, strict=True)}")
     return re.sub("\r\n?", "\n", text)
@@ -87,14 +89,17 @@ def check_aligned(files: Mapping[str, Iterable[str]]) -> int:
 
     Spare blank lines at the very end are let through, since they cannot have shifted any text.
     """
-    counts, last_texts = dict.fromkeys(files, 0), dict.fromkeys(files, 0)
+    counts = dict.fromkeys(files, 0)
+    last_texts = dict.fromkeys(files, 0)  # the number of each file's last line that is not blank
     for name, lines in files.items():
         for number, line in enumerate(lines, 1):
             counts[name] = number
             if line.strip():
                 last_texts[name] = number
     if len(set(counts.values())) > 1 and len(set(last_texts.values())) > 1:
-        lengths = " but ".join(f"{name} has {count} line{'s' * (count != 1)}" for name, count in counts.items())
+        lengths = " but ".join(
+            f"{name} has {count} {'line' if count == 1 else 'lines'}" for name, count in counts.items()
+        )
         raise UserError(f"{lengths}. Line i of one must belong to line i of the other: find where they part.")
     return min(counts.values())
 
@@ -126,7 +131,8 @@ def _decode(chunks: Iterable[bytes], encoding: str) -> Iterator[str]:
         raise UserError(f"Unknown encoding {encoding!r}. Use a name such as utf-8, windows-1252 or utf-16le.") from None
     for index, chunk in enumerate(chunks):
         # The decoder holds back two bytes in case they begin a mark, but a person who typed them is waiting.
-        yield decoder.decode(chunk, final=index == 0 and len(chunk) < 3 and chunk.endswith(b"\n"))
+        is_short_first_line = index == 0 and len(chunk) < 3 and chunk.endswith(b"\n")
+        yield decoder.decode(chunk, final=is_short_first_line)
     yield decoder.decode(b"", final=True)
 
 

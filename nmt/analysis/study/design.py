@@ -51,16 +51,20 @@ class Design:
 def read_design(path: Path, overrides: Mapping[str, object]) -> Design:
     """`overrides` go on top of the base."""
     content = read_toml(path)
-    for key in content.keys() - SECTIONS:
+    if unknown := [key for key in content if key not in SECTIONS]:
+        key = unknown[0]
         hint = suggestion(key, SECTIONS) or " Settings go under [base] or [variants.NAME]."
         raise UserError(f"{path}: unknown key {key!r}.{hint}")
-    base, variants, corpus = content.get(BASE), content.get("variants"), content.get("corpus")
+    base = content.get(BASE)
+    variants = content.get("variants")
+    corpus = content.get("corpus")
     if not (isinstance(base, dict) and isinstance(variants, dict) and variants):
         raise UserError(f"{path}: a study needs a [base] table and at least one [variants.NAME] table.")
     if not isinstance(corpus, str | None):
         raise UserError(f'{path}: corpus must be a name, such as "multi30k". For your own files, pass --data.')
 
-    if (task := content.get("task", TASKS[0])) not in TASKS:
+    task = content.get("task", "translation")
+    if task not in TASKS:
         raise UserError(f"{path}: task = {task!r}: choose one of {', '.join(TASKS)}.")
 
     first = _variant(path, BASE, base | dict(overrides), {})
@@ -77,14 +81,20 @@ def read_design(path: Path, overrides: Mapping[str, object]) -> Design:
 
 def _variant(path: Path, name: str, table: dict[str, Any], inherited: dict[str, Any]) -> Variant:
     own = dict(table)
-    label, seeds = str(own.pop("label", name)), own.pop("seeds", [1])
+    label = str(own.pop("label", name))
+    seeds = own.pop("seeds", [1])
     listed = isinstance(seeds, list) and seeds and all(type(seed) is int and seed >= 0 for seed in seeds)
     if not listed or len(set(seeds)) < len(seeds) or "seed" in own:
         raise UserError(f"{path}: {name}: give seeds as a list of different whole numbers, such as seeds = [1, 2, 3].")
     budgets = own.keys() & BUDGETS
-    if "steps" in (own if name == BASE else inherited):
-        for key in budgets - {"steps"} if name == BASE else budgets:
-            remedy = "All runs get the base's steps; --minutes fits those to a time."
-            raise UserError(f"{path}: {name}: remove {key}. {remedy}")
-    kept = {key: value for key, value in inherited.items() if not (budgets and key in BUDGETS)}
-    return Variant(name, label, BASE if name == BASE else next(iter(own), ""), seeds, kept | own)
+    if name == BASE:
+        clashing = budgets - {"steps"} if "steps" in own else set()
+    else:
+        clashing = budgets if "steps" in inherited else set()
+    if clashing:
+        remedy = "All runs get the base's steps; --minutes fits those to a time."
+        raise UserError(f"{path}: {name}: remove {min(clashing)}. {remedy}")
+    if budgets:  # a variant's own budget replaces the base's
+        inherited = {key: value for key, value in inherited.items() if key not in BUDGETS}
+    topic = BASE if name == BASE else next(iter(own), "")
+    return Variant(name, label, topic, seeds, inherited | own)

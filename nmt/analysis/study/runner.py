@@ -5,6 +5,7 @@ import math
 import shutil
 import time
 from dataclasses import dataclass
+from itertools import zip_longest
 from pathlib import Path
 from typing import Any
 
@@ -29,7 +30,9 @@ class Run:
 
 class Study:
     def __init__(self, design: Design, subject: Subject, folder: Path) -> None:
-        self.design, self.subject, self.folder = design, subject, folder
+        self.design = design
+        self.subject = subject
+        self.folder = folder
         self.runs = self._list_runs()
         self.plan: dict[str, Any] = {}
 
@@ -45,7 +48,8 @@ class Study:
             waiting = [run for run in self._in_order() if not self._finished(run)]
             began = time.monotonic()
             for number, run in enumerate(waiting):
-                if number and (now := time.monotonic()) + (now - began) / number > deadline:
+                now = time.monotonic()
+                if number and now + (now - began) / number > deadline:
                     log.warning("Out of time, with %d runs left. The same command goes on.", len(waiting) - number)
                     break
                 log.info("Run %d of %d: %s", number + 1, len(waiting), run.name)
@@ -76,19 +80,24 @@ class Study:
 
     def _in_order(self) -> list[Run]:
         """Every variant's first seed before any second one, so that a study cut short still has every row."""
-        turns = [(turn, each.name, seed) for each in self.design.variants for turn, seed in enumerate(each.seeds)]
-        runs = [self.runs[name, seed] for _, name, seed in sorted(turns, key=lambda entry: entry[0])]
+        runs = []
+        for seeds in zip_longest(*(variant.seeds for variant in self.design.variants)):
+            for variant, seed in zip(self.design.variants, seeds, strict=True):
+                if seed is not None:
+                    runs.append(self.runs[variant.name, seed])
         return list({run.name: run for run in runs}.values())
 
     def _make_plan(self, command: str, minutes: float | None, deadline: float) -> None:
-        path, fingerprint = self.folder / PLAN, self.subject.fingerprint()
+        path = self.folder / PLAN
+        fingerprint = self.subject.fingerprint()
         plan = read_json(path) if path.exists() else {}
         if "data" not in plan:
             write_json(path, {})  # claims the folder, should preparing the data be cut short
             plan = {"command": command, "data": self.subject.prepare(self.design.base.settings, self.folder)}
             plan["data"]["fingerprint"] = fingerprint
             if minutes:
-                base, count = self.design.base.settings, len(self._in_order())
+                base = self.design.base.settings
+                count = len(self._in_order())
                 plan["fitted"] = budget.fit(self.subject, base, self.folder, count, minutes, deadline)
             write_json(path, plan)
         elif plan["data"]["fingerprint"] != fingerprint:
@@ -104,7 +113,8 @@ class Study:
             self.runs = self._list_runs()
 
     def _train(self, run: Run, keep_weights: bool) -> None:
-        folder, record = self.folder / "runs" / run.name, self._record(run)
+        folder = self.folder / "runs" / run.name
+        record = self._record(run)
         folder.parent.mkdir(exist_ok=True)
         if self._recorded(run).get("asked") != run.resolved:
             shutil.rmtree(folder, ignore_errors=True)  # never finished, and the study file has changed since
@@ -127,10 +137,12 @@ class Study:
         return read_json(self._record(run)) if self._record(run).exists() else {}
 
     def _finished(self, run: Run) -> dict[str, Any] | None:
-        if "result" not in (record := self._recorded(run)):
+        record = self._recorded(run)
+        if "result" not in record:
             return None
         for key, then in record["asked"].items():
-            if (now := run.resolved.get(key, then)) != then:
+            now = run.resolved.get(key, then)
+            if now != then:
                 raise UserError(
                     f"{self.folder}: {run.name} was trained with {key} = {then!r}, not {now!r}. "
                     "Put that back, or choose another --out."
@@ -140,7 +152,8 @@ class Study:
     def _outcome(self, variant: Variant) -> Outcome:
         base, own = (self.runs[each.name, each.seeds[0]].resolved for each in (self.design.base, variant))
         changes = {key: value for key, value in own.items() if value != base[key] and key != "seed"}
-        variant = variant if changes else self.design.base  # nothing changed: it is the base, with all its seeds
+        if not changes:
+            variant = self.design.base  # with all its seeds
         runs = {seed: self.runs[variant.name, seed] for seed in variant.seeds}
         results = {seed: result for seed, run in runs.items() if (result := self._finished(run))}
         failed = [seed for seed, run in runs.items() if self._recorded(run).get("failed")]

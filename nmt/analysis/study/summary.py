@@ -32,7 +32,9 @@ def summarise(design: Design, outcomes: list[Outcome], subject: Subject, test: b
         {"name": variant.name, "label": variant.label, "topic": variant.topic, **_row(outcome, subject)}
         for variant, outcome in zip(design.variants, outcomes, strict=True)
     ]
-    base, key = rows[0], subject.measures[0].key
+    base = rows[0]
+    measure = subject.measures[0]  # the one that verdicts go by
+    key = measure.key
     distinct = {tuple(each.folders): [run[key] for run in each.results.values()] for each in outcomes}
     noise = SeedNoise.pooled(distinct.values())
     compared = [row for row in rows if row["changes"] and row["runs"]]
@@ -47,9 +49,8 @@ def summarise(design: Design, outcomes: list[Outcome], subject: Subject, test: b
             difference = row["mean"][key] - base["mean"][key]
             margin = noise.margin(len(row["runs"]), len(base["runs"])) if noise else None
             row |= {"difference": difference, "margin": margin, "p_value": p_value}
-            row["verdict"] = verdict(
-                -difference if subject.measures[0].lower_is_better else difference, margin, p_value
-            )
+            gain = -difference if measure.lower_is_better else difference
+            row["verdict"] = verdict(gain, margin, p_value)
 
     results = [result for outcome in outcomes for result in outcome.results.values()]
     return {
@@ -101,48 +102,66 @@ def table(summary: dict[str, Any], rows: list[Row]) -> Table:
 
 def tables(summary: dict[str, Any]) -> list[Table]:
     """The measures, and the details where the task has any."""
-    details, rows = [Measure(**measure) for measure in summary["details"]], summary["variants"]
+    rows = summary["variants"]
+    details = [Measure(**measure) for measure in summary["details"]]
+    if not details:
+        return [table(summary, rows)]
+    header = ["Variant, first seed", *(each.title for each in details)]
     cells = [[row["label"], *(each.shown(row["details"][each.key]) for each in details)] for row in rows if row["runs"]]
-    second = Table(["Variant, first seed", *(each.title for each in details)], [cells], "l" + "r" * len(details))
-    return [table(summary, rows), *([second] if details else [])]
+    return [table(summary, rows), Table(header, [cells], "l" + "r" * len(details))]
 
 
 def _cells(row: Row, measures: list[Measure]) -> list[str]:
     if not row["runs"]:
-        return [row["label"], "0", *[""] * (len(measures) + 2), "failed" if row["failed_seeds"] else "not run", "", ""]
+        blanks = [""] * (len(measures) + 2)  # the change and p too
+        return [row["label"], "0", *blanks, "failed" if row["failed_seeds"] else "not run", "", ""]
 
     def shown(measure: Measure) -> str:
         values = [row[part][measure.key] for part in ("mean", "deviation") if row[part]]
         return " ± ".join(map(measure.shown, values))
 
-    first, p_value = measures[0], row.get("p_value")
+    first = measures[0]
+    p_value = row.get("p_value")
+    seeds = str(len(row["runs"]))
+    if row["failed_seeds"]:
+        seeds += f" (+{len(row['failed_seeds'])} failed)"
     return [
         row["label"],
-        str(len(row["runs"])) + (f" (+{len(row['failed_seeds'])} failed)" if row["failed_seeds"] else ""),
+        seeds,
         *map(shown, reversed(measures)),
         signed(row["difference"] * first.scale, first.digits) if "difference" in row else "",
         "" if p_value is None else f"{p_value:.3f}",
         row.get("verdict", "" if row["changes"] else "base"),
         millions(row["parameters"]),
-        seconds(row["seconds_per_epoch"]) + EXTRAPOLATED * row["extrapolated"],
+        epoch_seconds(row),
     ]
 
 
 def millions(count: int) -> str:
-    return f"{count / 1e6:.{1 if count >= 1e6 else 3}f} M"
+    digits = 1 if count >= 1e6 else 3
+    return f"{count / 1e6:.{digits}f} M"
 
 
-def seconds(value: float) -> str:
-    return f"{value:,.{0 if value >= 100 else 1 if value >= 10 else 2}f}"
+def epoch_seconds(row: Row) -> str:
+    seconds = row["seconds_per_epoch"]
+    if seconds >= 100:
+        digits = 0
+    elif seconds >= 10:
+        digits = 1
+    else:
+        digits = 2
+    mark = EXTRAPOLATED if row["extrapolated"] else ""
+    return f"{seconds:,.{digits}f}{mark}"
 
 
 def legend(summary: dict[str, Any]) -> list[str]:
     """How to read the table."""
-    first, noise = Measure(**summary["measures"][0]), summary["seed_noise"]
+    first = Measure(**summary["measures"][0])
+    noise = summary["seed_noise"]
     notes = [
-        f"Figures are means on {summary['pairs']:,} validation {summary['unit']}, ± one standard deviation over seeds."
+        f"Figures are means on {summary['pairs']:,} validation {summary['unit']}, ± one standard deviation over seeds.",
+        f"Change: {first.title} minus the base's.",
     ]
-    notes.append(f"Change: {first.title} minus the base's.")
     if summary["paired_test"]:
         notes.append(f"p: {summary['paired_test']}, on the first seed of each.")
     else:
