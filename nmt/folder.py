@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 PathLike = str | os.PathLike[str]
 
-FORMAT = 1
+FORMAT = 2
 
 REQUEST = "request.json"  # what the user asked for; written first, so that a run can be resumed from any moment
 CONFIG = "config.json"
@@ -100,7 +100,8 @@ def model_config(folder: Path, task: str) -> Iterator[dict[str, Any]]:
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
     with replacing(path) as partial:
-        text = json.dumps({"format": FORMAT, **content}, indent=2, ensure_ascii=False)
+        versioned = {"format": FORMAT} | {key: value for key, value in content.items() if key != "format"}
+        text = json.dumps(versioned, indent=2, ensure_ascii=False)
         partial.write_text(text + "\n", encoding="utf-8")
 
 

@@ -5,27 +5,30 @@ DATA holds the folders tatoeba, europarl, bcontrast and geneval, and wmt/newstes
 
 import argparse
 import shutil
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
-import nmt
 from nmt.folder import CONFIG, RESULTS, WEIGHTS, read_json, read_tensors, write_json, write_tensors
+from nmt.hardware import Hardware
 from nmt.progress import show_notes
+from nmt.text.batching import sample_rows
 from nmt.text.lines import read_lines
 from nmt.text.sequences import Sequences
-from nmt.translation.data.locate import locate
-from nmt.translation.data.prepare import prepare
-from nmt.translation.inference.runs import BUNDLED, CHECKOUT
+from nmt.translation.inference.engine import Engine
 from nmt.translation.inference.translator import Translator
-from nmt.translation.model import stored
+from nmt.translation.model.package import Package
+from nmt.translation.model.tokenizer import Tokenizer
+from nmt.translation.project import BUNDLED, CHECKOUT
 from nmt.translation.scoring import bleu
-from nmt.translation.training.results import choose_decoding
-from nmt.translation.training.tuning import tune
+from nmt.translation.training import tuning
+from nmt.translation.training.request import Arguments
+from nmt.translation.training.results import CHOOSING_PAIRS
+from nmt.translation.training.train import train_to_compare
 from nmt.weights import compacted
 
 CORPORA = ("tatoeba", "europarl", "bcontrast", "geneval")
 SETTINGS: dict[str, Any] = {
-    "preset": "small",
     "vocab_size": 10_000,
     "d_model": 320,
     "d_k": 64,
@@ -56,27 +59,30 @@ def bundle(data: Path, run: Path, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     weights, notes = read_tensors(run / WEIGHTS)
     write_tensors(folder / WEIGHTS, compacted({name: t.float() for name, t in weights.items()}), notes)
-    for name in (stored.SOURCE_SUBWORDS, stored.TARGET_SUBWORDS):
-        shutil.copyfile(run / name, folder / name)
+    Tokenizer.load(run).save(folder)
     config = read_json(run / CONFIG)
     del config["started"]  # it is not one of the user's runs
     config["data"] |= {"origin": "see README.md", "credit": "see README.md"}
     write_json(folder / CONFIG, config)
 
-    translator = Translator.load(folder, exact=True)  # decoding is chosen for the weights as they are stored
-    engine = translator.engine
-    corpus = locate(corpora(data, run), [], None, None, data)
-    prepared = prepare(corpus, engine.settings, run / "data", (engine.source, engine.target))
-    choose_decoding(translator, prepared, folder)
-    check_everyday_sentences(translator, prepared.train, data, folder)
+    hardware = Hardware.choose()
+    package = Package.load(folder, hardware.device)  # decoding is chosen for the weights as they are stored
+    sources, references = read_pairs(data / "wmt" / "newstest2013")
+    rows = sample_rows(len(sources), CHOOSING_PAIRS)
+    news = [sources[row] for row in rows], [references[row] for row in rows]
+    package = replace(package, search=tuning.choose_search(package, hardware, news)[0])
 
-
-def check_everyday_sentences(exact: Translator, pairs: tuple[Sequences, Sequences], data: Path, folder: Path) -> None:
-    """They are what the model is for, and they need a wider shortlist than news does."""
-    sources, references = (list(read_lines(data / "tatoeba" / f"valid.{language}.gz")) for language in ("en", "de"))
+    # Everyday sentences are what the model is for, and they need a wider shortlist than news does.
+    sources, references = read_pairs(data / "tatoeba" / "valid")
+    exact = Translator(Engine(package, hardware))
     scores = {beam: bleu(exact.translate(sources, beam), references) for beam in (1, 4)}
-    tune(folder, exact.engine.config["decoding"], pairs, (sources, references), scores)
-    write_json(folder / CONFIG, exact.engine.config)
+    pairs = Sequences.open(run / "data" / "train.source"), Sequences.open(run / "data" / "train.target")
+    package, _ = tuning.choose_fast_paths(tuning.Check(package, hardware, (sources, references), scores), pairs)
+    package.write_decoding(folder)
+
+
+def read_pairs(stem: Path) -> tuning.Text:
+    return list(read_lines(Path(f"{stem}.en.gz"))), list(read_lines(Path(f"{stem}.de.gz")))
 
 
 if __name__ == "__main__":
@@ -86,5 +92,6 @@ if __name__ == "__main__":
     options = parser.parse_args()
     show_notes()
     if not (options.run / RESULTS).exists():
-        nmt.train(corpora(options.data, options.run), out=options.run, resume=True, wrap_up=False, **SETTINGS)
+        arguments = Arguments(data=corpora(options.data, options.run), preset="small", overrides=SETTINGS)
+        train_to_compare(arguments, options.run)
     bundle(options.data, options.run, CHECKOUT / "checkpoints" / BUNDLED)

@@ -1,4 +1,4 @@
-"""Untrained models of every kind, with weights that make every layer matter, and sources for them."""
+"""Untrained networks of every kind, with weights that make every layer matter, and sources for them."""
 
 import dataclasses
 import shutil
@@ -6,52 +6,59 @@ import shutil
 import numpy as np
 import torch
 
-from nmt.folder import CONFIG, WEIGHTS, write_json, write_tensors
+from nmt.folder import WEIGHTS, write_tensors
 from nmt.text.sequences import Sequences
 from nmt.text.subwords import EOS
-from nmt.translation.model import stored
+from nmt.translation.model.package import Manifest, new_network
 from nmt.translation.model.shortlist import SHORTLIST
-from nmt.translation.training.settings import TranslationSettings
+from nmt.translation.model.spec import Spec
 
 SIZE = 60
 VARIANTS = {
     "post-norm": {},
-    "pre-norm": {"pre_norm": True, "joint_vocab": True},
+    "pre-norm": {"pre_norm": True, "shared_embeddings": True},
     "tied keys": {"tie_kv": True, "tie_embeddings": False},
     "odd sizes": {"d_model": 37, "d_k": 21, "d_ff": 70, "encoder_heads": 1, "decoder_heads": 3, "cross_heads": 5},
+    "other ids": {"pad_id": SIZE - 1, "bos_id": SIZE - 1, "eos_id": 0},
+    "swish": {"activation": "swish"},
+    "gelu": {"activation": "gelu"},
+    "gelu_tanh": {"activation": "gelu_tanh"},
     "bilstm": {"architecture": "bilstm"},
 }
 
 
-def random_model(variant, size=SIZE):
-    settings = TranslationSettings(**{"d_model": 32, "d_k": 8, "d_ff": 48, "dropout": 0.0} | VARIANTS[variant])
-    return _randomised(settings, size, size)
+def spec_of(variant):
+    return Spec(**{"source_size": SIZE, "target_size": SIZE, "d_model": 32, "d_k": 8, "d_ff": 48} | VARIANTS[variant])
 
 
-def _randomised(settings, source_size, target_size):
+def random_model(variant):
+    return randomised(spec_of(variant))
+
+
+def randomised(spec):
     with torch.random.fork_rng(devices=[]), torch.no_grad():
         torch.manual_seed(0)
-        model = stored.build_model(settings, source_size, target_size)
-        for name, weight in model.named_parameters():
+        network = new_network(spec)
+        for name, weight in network.named_parameters():
             weight.normal_(std=weight.size(1) ** -0.5 if weight.dim() == 2 else 0.2)
             weight += name.endswith("norm.weight")
-    return model.eval()
+    return network.eval()
 
 
-def random_sources(count, longest=9, size=SIZE):
+def random_sources(count, longest=9):
     random = np.random.default_rng(count)
-    return [random.integers(EOS + 1, size, random.integers(1, longest + 1)).tolist() for _ in range(count)]
+    return [random.integers(EOS + 1, SIZE - 1, random.integers(1, longest + 1)).tolist() for _ in range(count)]
 
 
-def padded(sources):
-    return Sequences.from_lists(sources).padded(np.arange(len(sources)), EOS)
+def padded(sources, spec):
+    return Sequences.from_lists(sources).padded(np.arange(len(sources)), spec.eos_id, pad=spec.pad_id)
 
 
 def with_random_weights(trained, folder, **changes):
-    """A copy of the model folder `trained`, with other settings and untrained weights."""
+    """A copy of the model folder `trained`, with another spec and untrained weights."""
     shutil.copytree(trained, folder, ignore=shutil.ignore_patterns("data", SHORTLIST))
-    _, source, target, settings, config = stored.load(trained)
-    settings = dataclasses.replace(settings, **changes)
-    write_json(folder / CONFIG, config | {"settings": dataclasses.asdict(settings)})
-    write_tensors(folder / WEIGHTS, _randomised(settings, len(source), len(target)).state_dict(), {})
+    manifest = Manifest.read(trained)
+    spec = dataclasses.replace(manifest.spec, **changes)
+    dataclasses.replace(manifest, spec=spec).write(folder)
+    write_tensors(folder / WEIGHTS, randomised(spec).state_dict(), {})
     return folder

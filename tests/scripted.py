@@ -7,7 +7,10 @@ from types import SimpleNamespace
 
 from nmt.text.subwords import Subwords
 from nmt.translation.data.observing import observe
-from nmt.translation.model.conventions import SYMBOLS
+from nmt.translation.model.conventions import SYMBOLS, Conventions
+from nmt.translation.model.options import SearchOptions
+from nmt.translation.model.package import Manifest
+from nmt.translation.model.spec import Spec
 
 RAW = [
     (f"{who} {does} {what}.", f"{wer} {tut} {was}.")
@@ -49,11 +52,17 @@ class ScriptedEngine:
     def __init__(self, reply, corpus, max_pieces):
         self.reply, self.read = reply, []
         self.source = self.target = subwords(corpus)
-        self.route = SimpleNamespace(workers=1)
-        self.settings = SimpleNamespace(max_pieces=max_pieces)
-        self.config = {"source": "en", "decoding": {"beam": 1}, "data": {"conventions": observe(CORPORA[corpus])}}
+        self.workers, self.hardware = 1, SimpleNamespace(threads=1)
+        self.package = Manifest(
+            spec=Spec(source_size=len(self.source), target_size=len(self.target)),
+            source="en",
+            target="de",
+            max_pieces=max_pieces,
+            conventions=Conventions(**observe(CORPORA[corpus])),
+            search=SearchOptions(beam=1),
+        )
 
-    def search(self, sources, beam, batch_size=None, n_best=1):
+    def search(self, sources, options, batch_size=None, n_best=1):
         texts = self.source.decode(sources)
         self.read += texts
         replies = [[reply] if isinstance(reply, str) else reply for reply in map(self.reply, texts)]

@@ -4,7 +4,8 @@ import torch
 
 from nmt.text.batching import coarse
 from nmt.text.sequences import Sequences
-from nmt.text.subwords import EOS, PAD
+from nmt.text.subwords import EOS, PAD, Specials
+from nmt.translation.model.spec import Spec
 from nmt.translation.training.pairs import PairBatches
 from nmt.translation.training.sampling import Proposal
 
@@ -22,7 +23,7 @@ def test_coarse_widths():
 def test_an_epoch_has_every_pair_once_within_the_token_limit(few_shapes):
     random = np.random.default_rng(0)
     sides = [Sequences.from_lists([[row + 4] * random.integers(1, 30) for row in range(2000)]) for _ in range(2)]
-    pairs = PairBatches(*sides, tokens=256, few_shapes=few_shapes)
+    pairs = PairBatches(*sides, Specials(), tokens=256, few_shapes=few_shapes)
     batches = [pairs.batch(examples, 1) for examples in pairs.plan(random)]
 
     seen = [(s[0].item(), t[0].item()) for batch in batches for s, t in zip(*batch.tensors, strict=True) if t[0] != PAD]
@@ -34,6 +35,7 @@ def test_an_epoch_has_every_pair_once_within_the_token_limit(few_shapes):
 
 def test_the_proposal_favours_the_translations_of_a_batchs_words():
     sources, targets = [[10, 11], [10, 12], [11, 12], [13]] * 5, [[20, 21], [24, 22], [21, 22], [23]] * 5
-    weights = Proposal((Sequences.from_lists(sources), Sequences.from_lists(targets)), 30, 30)(torch.tensor([[10]]))
+    pairs = Sequences.from_lists(sources), Sequences.from_lists(targets)
+    weights = Proposal(pairs, Spec(source_size=30, target_size=30))(torch.tensor([[10]]))
     assert set(weights.topk(2).indices.tolist()) == {20, 24}
     assert weights.min() > 0

@@ -2,7 +2,7 @@ import shutil
 
 import nmt
 from nmt.folder import read_tensors, write_tensors
-from nmt.translation.inference.runs import bundled_model
+from nmt.translation.project import bundled_model
 from nmt.weights import compacted
 
 

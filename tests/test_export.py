@@ -6,6 +6,7 @@ from random_models import with_random_weights
 from sentencepiece import SentencePieceProcessor
 
 from nmt.translation.inference.engine import Engine
+from nmt.translation.model.options import SearchOptions
 
 ctranslate2 = pytest.importorskip("ctranslate2", reason="needs the extra `export`")
 
@@ -27,7 +28,9 @@ def test_the_plain_recipe_translates_as_we_do(cli, toy_model, tmp_path, use_vmap
     translator, source, target = opened(tmp_path / "new" / "out")
     results = translator.translate_batch(source.encode(SOURCES, out_type=str), beam_size=1, use_vmap=use_vmap)
     engine = Engine.load(toy_model, exact=True)
-    ours = engine.target.decode([found[0].ids for found in engine.search(engine.source.encode(SOURCES), beam=1)])
+    ours = engine.target.decode(
+        [found[0].ids for found in engine.search(engine.source.encode(SOURCES), SearchOptions(beam=1))]
+    )
     assert [target.decode(result.hypotheses[0]) for result in results] == ours
     assert [path.name for path in (tmp_path / "new").iterdir()] == ["out"]
 

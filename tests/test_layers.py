@@ -8,8 +8,8 @@ from nmt.kernels.processor import AVX2, this_processor
 from nmt.layers import loss
 from nmt.layers.attention import Attention, attend, causal_mask, padding_mask
 from nmt.layers.dropout import Dropout
-from nmt.layers.embedding import sinusoids
 from nmt.layers.linear import Linear, train_with_int8
+from nmt.layers.positions import sinusoids
 from nmt.training.muon import orthogonalised
 
 

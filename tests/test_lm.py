@@ -8,8 +8,8 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 import nmt
-from nmt.device import Hardware
 from nmt.folder import read_json, read_tensors
+from nmt.hardware import Hardware
 from nmt.lm import text as texts
 from nmt.lm.networks import new_network
 from nmt.lm.scoring import predict

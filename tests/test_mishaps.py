@@ -8,6 +8,7 @@ import signal
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import pytest
 import torch
@@ -15,6 +16,7 @@ import toy
 
 import nmt
 from nmt.folder import locked, read_json, read_tensors
+from nmt.training.request import Request
 from nmt.translation.training.task import TranslationTask
 
 # Everything that has state to restore: two optimizers, an average, dropout and the sampled loss.
@@ -124,6 +126,36 @@ def test_resuming_says_what_changed(cli, interrupted, tmp_path):
     assert "did not start from other" in cli(*resume, "--init", "other").stderr
 
 
+def test_a_run_that_goes_on_elsewhere_keeps_its_loss_and_its_batches(cli, toy_data, tmp_path, stop_at_step):
+    """It begins as on a GPU, which has the exact loss and padded batches, and ends on the CPU."""
+    tasks, real = [], TranslationTask.__init__
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(TranslationTask, "__init__", lambda task, *given: tasks.append(task) or real(task, *given))
+        with pytest.MonkeyPatch.context() as gpu, stop_at_step(2):
+            gpu.setattr(Request, "record", lambda request, _, ranks, real=Request.record: real(request, "cuda", ranks))
+            cli(*arguments(toy_data, tmp_path, steps=4, sampled_pieces="auto"))
+        assert cli("train", "--resume", "--out", tmp_path, "--device", "cpu").exit_code == 0
+    assert [(task.few_shapes, task.settings.sampled_pieces) for task in tasks] == [(True, 0), (True, 0)]
+
+
+def test_resuming_with_another_number_of_processes_is_refused(cli, interrupted):
+    (interrupted / "request.json").write_text(json.dumps(read_json(interrupted / "request.json") | {"processes": 4}))
+    assert "1 of its 4 processes" in cli("train", "--resume", "--out", interrupted).stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the process's mappings")
+def test_a_resumed_run_does_not_keep_its_checkpoint_mapped(cli, interrupted, monkeypatch):
+    mapped = []
+
+    def look(*_):
+        mapped.append(str(interrupted / "checkpoint.safetensors") in Path("/proc/self/maps").read_text())
+        signal.raise_signal(signal.SIGINT)
+
+    at_call(monkeypatch, look)
+    cli("train", "--resume", "--out", interrupted)
+    assert mapped == [False]
+
+
 def test_resuming_a_mistyped_folder_starts_nothing(cli, project):
     result = cli("train", "--resume", "--out", "mistyped")
     assert (result.exit_code, result.stderr.count("\n")) == (2, 1)
@@ -214,12 +246,12 @@ DAMAGE = {
     "target.spm: the subword model is missing or damaged": lambda folder: os.truncate(folder / "target.spm", 50),
     "newer nmt": lambda folder: edit_config(folder, lambda config: config.update(format=99)),
     "'decoding' is missing": lambda folder: edit_config(folder, lambda config: config.pop("decoding")),
-    "does not fit": lambda folder: edit_config(folder, lambda config: config["settings"].update(d_ff=2**16)),
-    "d_k = 10000": lambda folder: edit_config(folder, lambda config: config["settings"].update(d_k=10**18)),
+    "does not fit": lambda folder: edit_config(folder, lambda config: config["spec"].update(d_ff=2**16)),
+    "d_k = 10000": lambda folder: edit_config(folder, lambda config: config["spec"].update(d_k=10**18)),
     "beam = 1000000": lambda folder: edit_config(folder, lambda config: config["decoding"].update(beam=10**6)),
     "beam = '4'": lambda folder: edit_config(folder, lambda config: config["decoding"].update(beam="4")),
     "not language codes": lambda folder: edit_config(folder, lambda config: config.update(source="a/../../b")),
-    "wrong type": lambda folder: edit_config(folder, lambda config: config["data"]["conventions"].update(longest=None)),
+    "wrong type": lambda folder: edit_config(folder, lambda config: config["conventions"].update(longest=None)),
     "leads out of the model folder": link_outside,
 }
 

@@ -2,7 +2,7 @@ import pytest
 import torch
 from torch import nn
 
-from nmt.device import Hardware
+from nmt.hardware import Hardware
 from nmt.training.optimizer import Optimizer
 from nmt.training.settings import TrainingSettings
 

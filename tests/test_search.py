@@ -1,4 +1,4 @@
-"""The search on a made-up model, and the real models' steps against their teacher-forced pass."""
+"""The search, on a made-up model."""
 
 import dataclasses
 from itertools import product
@@ -6,13 +6,11 @@ from itertools import product
 import numpy as np
 import pytest
 import torch
-from random_models import VARIANTS, padded, random_model, random_sources
 
+from nmt.decoding.eager import EagerDecoder
 from nmt.decoding.loops import has_loop
-from nmt.decoding.plain import PlainDecoder
 from nmt.decoding.search import search
-from nmt.text.subwords import BOS, EOS
-from nmt.translation.backends.graphed import GraphedDecoder
+from nmt.text.subwords import BOS, EOS, Specials
 
 CPU = torch.device("cpu")
 
@@ -46,7 +44,9 @@ class Fake:
 
 
 def run(model, seeds, limit, beam, **options):
-    return search(PlainDecoder(model, CPU), np.array(seeds)[:, None], np.full(len(seeds), limit), beam, **options)
+    return search(
+        EagerDecoder(model, CPU, Specials()), np.array(seeds)[:, None], np.full(len(seeds), limit), beam, **options
+    )
 
 
 def test_one_beam_is_greedy():
@@ -97,60 +97,3 @@ def test_a_loop_is_broken_unless_the_source_has_one(beam, period):
 )
 def test_has_loop(ids, expected):
     assert has_loop(ids) == expected
-
-
-@pytest.mark.parametrize("variant", VARIANTS)
-def test_steps_equal_teacher_forcing(variant):
-    model, source = random_model(variant), torch.from_numpy(padded(random_sources(4)))
-    target = torch.randint(4, 50, (4, 7), generator=torch.Generator().manual_seed(0))
-    with torch.no_grad():
-        state = model.start(source, beam=1)
-        stepped = torch.stack([model.step(column, state) for column in target.T], dim=1)
-        torch.testing.assert_close(stepped, model.log_probabilities(model(source, target)), atol=1e-4, rtol=0)
-
-
-def translations(decoder, sources, beam):
-    return search(decoder, padded(sources), np.array([len(ids) + 2 for ids in sources]), beam)
-
-
-def assert_same(found, expected):
-    assert [[one.ids for one in ranked] for ranked in found] == [[one.ids for one in ranked] for ranked in expected]
-    scores = [one.score for ranked in expected for one in ranked]
-    assert [one.score for ranked in found for one in ranked] == pytest.approx(scores, abs=1e-4)
-
-
-@pytest.mark.parametrize("beam", [1, 3])
-@pytest.mark.parametrize("variant", VARIANTS)
-def test_padding_and_batch_mates_change_nothing(variant, beam):
-    decoder, sources = PlainDecoder(random_model(variant), CPU), random_sources(5)
-    assert_same(translations(decoder, sources, beam), [translations(decoder, [ids], beam)[0] for ids in sources])
-
-
-class Replayed:
-    """Holds a step to what a CUDA graph needs: arguments of one shape mean the same tensors at the same addresses."""
-
-    def __init__(self, step):
-        self.step, self.layouts = step, {}
-
-    def __call__(self, *arguments):
-        layout = [(tensor.data_ptr(), tensor.shape) for tensor in self.step.args[1]]
-        assert self.layouts.setdefault(tuple(argument.shape for argument in arguments), layout) == layout
-        return self.step(*(argument.clone() for argument in arguments))
-
-
-@pytest.mark.parametrize("variant", [variant for variant in VARIANTS if variant != "bilstm"])
-def test_the_static_step_equals_the_plain_one(variant):
-    model = random_model(variant)
-    plain, static = PlainDecoder(model, CPU), GraphedDecoder(model, Replayed)
-    for count, longest, beam in [(3, 6, 1), (11, 20, 3), (3, 6, 1), (9, 12, 1)]:
-        sources = random_sources(count, longest)
-        assert_same(translations(static, sources, beam), translations(plain, sources, beam))
-
-
-@pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
-def test_the_graphed_step_equals_the_plain_one():
-    model = random_model("post-norm").cuda()
-    plain, graphed = PlainDecoder(model, torch.device("cuda")), GraphedDecoder(model)
-    for count, longest, beam in [(3, 6, 1), (11, 20, 3), (3, 6, 1), (11, 20, 3)]:
-        sources = random_sources(count, longest)
-        assert_same(translations(graphed, sources, beam), translations(plain, sources, beam))

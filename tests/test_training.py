@@ -10,21 +10,22 @@ from pathlib import Path
 import pytest
 import torch
 import toy
-from corpora import write_split
 
 import nmt
 from nmt.folder import read_json, read_tensors
+from nmt.kernels.processor import this_processor
+from nmt.layers import linear
 from nmt.training import trainer
-from nmt.translation.inference.runs import default_model
-from nmt.translation.model import stored
-from nmt.translation.training.pairs import decoder_input
+from nmt.translation.model.package import Package
+from nmt.translation.training.request import Arguments
 from nmt.translation.training.task import TranslationTask
+from nmt.translation.training.train import train_to_compare
 
 ROOT = Path(__file__).parents[1]
 
 
 def train(data, out, **settings):
-    return nmt.train(data, out=out, **{"wrap_up": False, "validate_every": 1000} | toy.TINY | settings)
+    return train_to_compare(Arguments(data=[data], overrides={"validate_every": 1000} | toy.TINY | settings), out)
 
 
 def history(run):
@@ -62,13 +63,14 @@ def test_the_curve_has_twenty_points_of_the_true_nll(toy_data, tmp_path):
     records = history(run)
     assert [record["step"] for record in records] == list(range(2, 41, 2))
 
-    model, source, target, *_ = stored.load(run)
+    package = Package.load(run)
+    network, source, target = package.network, package.tokenizer.source, package.tokenizer.target
     losses = []
     for english, german in zip(
         *((toy_data / f"valid.{s}").read_text().splitlines() for s in ("en", "de")), strict=True
     ):
         x, y = (torch.tensor([[*side.encode([text])[0], 3]]) for side, text in ((source, english), (target, german)))
-        logits = model(x, decoder_input(y))[0] @ model.output_table.T
+        logits = network(x, torch.tensor([[2, *y[0, :-1]]]))[0] @ network.target_embedding.weight.T
         losses += torch.nn.functional.cross_entropy(logits, y[0], reduction="none").tolist()
     best_step = read_json(run / "results.json")["best_step"]
     assert records[best_step // 2 - 1]["valid_nll"] == pytest.approx(sum(losses) / len(losses), rel=1e-4)
@@ -123,40 +125,14 @@ def test_two_ranks_stopped_and_resumed_equal_one_rank_with_twice_the_batch(toy_d
     assert second.endswith("exit 0\nError: Another process of this run has stopped. Its message says why.\nexit 2\n")
 
 
-def test_fine_tuning_reports_bleu_before_and_after(cli, toy_model, tmp_path):
-    data = toy.write_corpus(tmp_path / "data", train=400, held_out=20, seed=1)
-    for path in data.glob("*.de"):
-        path.write_text(path.read_text().replace("sieht", "ruft"))
-    options = ["--data", data, "--init", toy_model, "--set", "learning_rate=0.003", "--set", "validate_every=50"]
-    result = cli("train", *options, "--steps", 50, "--out", tmp_path / "run")
-    results = read_json(tmp_path / "run" / "results.json")
-    assert results["valid_before"]["bleu"] < 95 < results["valid"]["bleu"]
-    assert f"before fine-tuning {results['valid_before']['bleu']:.2f}, after" in result.stderr
-    assert "d_model was 48 and is now 64" in cli("train", *options, "--set", "d_model=64").stderr
-
-
-def test_a_model_fine_tuned_to_another_language_reads_its_letters(cli, toy_model, tmp_path):
-    data, run = write_split(tmp_path / "data", toy.pairs(50)), tmp_path / "run"
-    cli("train", "--data", data, "--init", toy_model, "--source", "de", "--steps", 1, "--out", run)
-    config = read_json(run / "config.json")
-    assert (config["source"], config["target"]) == ("de", "en")
-    assert set("äöü") <= set(config["data"]["conventions"]["alphabet"])  # a word with any other letter is copied
-
-
-def test_the_default_model_is_the_latest_on_the_users_own_data(project, toy_model):
-    def add(name, started, demonstration):
-        run = shutil.copytree(toy_model, project / "checkpoints" / name)
-        config = read_json(run / "config.json")
-        config["data"]["demonstration"] = demonstration
-        (run / "config.json").write_text(json.dumps(config | {"started": started}))
-        return run
-
-    add("demonstration", 9, True)
-    assert default_model().name == "demonstration"
-    add("older", 1, False)
-    (add("interrupted", 2, False) / "results.json").unlink()
-    (add("just-started", 3, False) / "model.safetensors").unlink()
-    assert default_model().name == "interrupted"
+@pytest.mark.skipif(not this_processor(), reason="there are no kernels for this processor")
+def test_a_wide_model_learns_through_the_int8_products(toy_data, tmp_path, monkeypatch):
+    products, real = [], linear._multiply
+    monkeypatch.setattr(linear, "_multiply", lambda *given: products.append(1) or real(*given))
+    wide = {"d_model": 128, "d_k": 32, "d_ff": 128, "encoder_layers": 1, "decoder_layers": 1, "learning_rate": 0.004}
+    run = train(toy_data, tmp_path, steps=120, precision=None, **wide)
+    assert len(products) == 120 * 2 * 13  # forward and backward, in each of the 13 linear layers
+    assert read_json(run / "results.json")["valid"]["accuracy"] > 0.9
 
 
 def test_translate_py_works_as_typed(project, toy_model):

@@ -20,6 +20,7 @@ from nmt.progress import bar
 from nmt.text.cleaning import clean_source, clean_target
 from nmt.translation.data.corpus import ParallelFiles, Part
 from nmt.translation.data.folders import arrange, discover
+from nmt.translation.model.options import SearchOptions
 
 if TYPE_CHECKING:
     from nmt.translation.inference.engine import Engine
@@ -37,15 +38,17 @@ class Sample:
     references: list[str]
 
 
-def analyse_heads(model: Path, data: Path | None, out: Path, sentences: int, encoding: str) -> dict[str, Any]:
+def analyse_heads(
+    model: Path, data: Path | None, out: Path, sentences: int, encoding: str, device: str | None = None
+) -> dict[str, Any]:
     from nmt.translation.inference.engine import Engine
 
-    engine = Engine.load(model, exact=True)
-    split, pairs = _read_pairs(model, data, engine.config, encoding)
+    engine = Engine.load(model, exact=True, device=device)
+    split, pairs = _read_pairs(model, data, (engine.package.source, engine.package.target), encoding)
     out.mkdir(parents=True, exist_ok=True)
     sources = engine.source.encode([clean_source(source) for source, _ in pairs])
     targets = engine.target.encode([target for _, target in pairs])
-    longest = engine.settings.max_pieces
+    longest = engine.package.max_pieces
     usable = [row for row in range(len(pairs)) if all(0 < len(side[row]) <= longest for side in (sources, targets))]
     if len(usable) < 2:
         raise UserError(f"{data or model}: its {split} set needs at least two pairs of 1 to {longest} pieces a side.")
@@ -62,8 +65,7 @@ def analyse_heads(model: Path, data: Path | None, out: Path, sentences: int, enc
     return summary
 
 
-def _read_pairs(model: Path, data: Path | None, config: dict[str, Any], encoding: str) -> tuple[str, list[Any]]:
-    languages = config["source"], config["target"]
+def _read_pairs(model: Path, data: Path | None, languages: tuple[str, str], encoding: str) -> tuple[str, list[Any]]:
     parts: dict[str, Part]
     if data:
         parts = arrange(discover(data), *languages)
@@ -89,12 +91,12 @@ def _ablate(engine: "Engine", sample: Sample, heads: list[dict[str, Any]]) -> di
 
     def measure() -> tuple[np.ndarray, list[str]]:
         """Each sentence's part of the NLL, and its greedy translation."""
-        best = [hypotheses[0].ids for hypotheses in engine.search(sample.sources, beam=1)]
+        best = [hypotheses[0].ids for hypotheses in engine.search(sample.sources, SearchOptions(beam=1))]
         return -np.array(engine.log_probabilities(sample.sources, sample.targets)) / pieces, engine.target.decode(best)
 
     losses, translations = measure()
     whole = {"nll": float(losses.sum()), "bleu": bleu(translations, sample.references)}
-    modules, ablated = engine.model.attentions(), []
+    modules, ablated = engine.network.attentions(), []
     for head in bar(heads, "Switching heads off", unit="head"):
         with modules[head["kind"]][head["layer"] - 1].without_head(head["head"] - 1):
             without, lines = measure()

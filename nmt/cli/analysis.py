@@ -10,20 +10,17 @@ from typer import Argument, Option
 from nmt.cli import options
 from nmt.config import parse_assignments
 from nmt.errors import UserError
+from nmt.threads import limited
 
 log = logging.getLogger(__name__)
-
-Model = Annotated[Path | None, Option(help="A run's folder. [default: the latest in checkpoints/]", metavar="DIR")]
 
 MOST_SENTENCES = 50
 
 
 def chosen_model(model: Path | None) -> Path:
-    from nmt.translation.inference.runs import default_model
+    from nmt.translation.inference.default import default_model
 
-    if model is None:
-        log.info("Using the run in %s.", model := default_model())
-    return model
+    return model or default_model()
 
 
 def chosen_run(model: Path | None) -> Path:
@@ -40,8 +37,10 @@ def attention(
     dumps: Annotated[list[Path] | None, Argument(help=".npz files from `nmt translate --attention`.")] = None,
     text: Annotated[list[str] | None, Option(help="A sentence to translate and draw. May be given again.")] = None,
     out: Annotated[Path, Option(help="Folder for the pictures and the page.", metavar="DIR")] = Path("attention"),
-    model: Model = None,
+    model: options.Model = None,
     beam: Annotated[int | None, Option(help="Beam size. [default: the model's]", min=1)] = None,
+    threads: options.Threads = None,
+    device: options.Device = None,
 ) -> None:
     """Draw every head's attention: PNG and PDF grids, and an interactive page. Prints the files' names."""
     from nmt.analysis.attention import AttentionMap, translate_with_maps
@@ -56,7 +55,7 @@ def attention(
     if text:
         from nmt.translation.inference.translator import Translator
 
-        maps += translate_with_maps(Translator.load(chosen_model(model)), text, beam)
+        maps += translate_with_maps(Translator.load(chosen_model(model), threads=threads, device=device), text, beam)
     if not 0 < len(maps) <= MOST_SENTENCES:
         found = "more" if maps else "no .npz file"
         raise UserError(f"Give 1 to {MOST_SENTENCES} sentences to draw at a time; this has {found}.")
@@ -73,7 +72,7 @@ def attention(
 
 
 def curve(
-    model: Model = None,
+    model: options.Model = None,
     out: Annotated[Path | None, Option(help="A .png, .pdf or .svg file. [default: MODEL/learning_curve.png]")] = None,
 ) -> None:
     """Plot a run's training and validation NLL, also while it trains. Prints the picture's path."""
@@ -89,16 +88,19 @@ def curve(
 def heads(
     data: Annotated[Path | None, Option(help="Folder of parallel text. [default: the run's validation set]")] = None,
     out: Annotated[Path | None, Option(help="Folder for heads.json and heads.md. [default: MODEL/heads]")] = None,
-    model: Model = None,
+    model: options.Model = None,
     sentences: Annotated[int, Option(help="How many pairs to sample.", min=2)] = 500,
     encoding: Annotated[str, Option(help="Encoding of the files in --data.")] = "utf-8",
+    threads: options.Threads = None,
+    device: options.Device = None,
 ) -> None:
     """Describe what each head attends to, and measure what the model loses without it. Prints the tables."""
     from nmt.analysis.heads import FOLDER, analyse_heads, markdown
 
     model = chosen_model(model)
     out = out or model / FOLDER
-    print(markdown(analyse_heads(model, data, out, sentences, encoding)), end="")
+    with limited(threads):
+        print(markdown(analyse_heads(model, data, out, sentences, encoding, device)), end="")
     log.info("Written to %s.", out)
 
 
@@ -114,6 +116,7 @@ def study(
     out: Annotated[Path | None, Option(help="The study's folder. [default: one in checkpoints/studies/]")] = None,
     keep_weights: Annotated[bool, Option("--keep-weights", help="Keep each finished run's model.")] = False,
     tables_only: Annotated[bool, Option("--tables-only", help="Train nothing; tabulate what has finished.")] = False,
+    threads: options.Threads = None,
 ) -> None:
     """Train a base and its variants over seeds, and print a table. The same command resumes a stopped study."""
     from nmt.analysis.study.design import read_design
@@ -137,7 +140,8 @@ def study(
         words += [word for value in values or [] for word in (option, value)]
 
     work = Study(design, subject, out)
-    summary = work.tabulate() if tables_only else work.run(shlex.join(words), minutes, keep_weights)
+    with limited(threads):
+        summary = work.tabulate() if tables_only else work.run(shlex.join(words), minutes, keep_weights)
     print(markdown(summary), end="")
     log.info("Written to %s.", out)
     if failed := [row["name"] for row in summary["variants"] if row["failed_seeds"]]:

@@ -7,6 +7,8 @@ from typing import Annotated
 
 from typer import Option
 
+from nmt.cli import options
+
 log = logging.getLogger(__name__)
 
 
@@ -17,11 +19,11 @@ class Format(StrEnum):
 def export(
     to: Annotated[Format, Option(help="The program that is to run the model.")],
     out: Annotated[Path, Option(help="A new folder to write.")],
-    model: Annotated[Path | None, Option(help="A run's folder. [default: the latest in checkpoints/]")] = None,
+    model: options.Model = None,
 ) -> None:
     """Write a model in another program's format."""
     from nmt.translation.convert import ctranslate2
-    from nmt.translation.inference.runs import default_model
+    from nmt.translation.inference.default import default_model
 
     model = model or default_model()
     ctranslate2.export(model, out)

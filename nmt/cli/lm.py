@@ -30,6 +30,7 @@ def train(
     steps: options.Steps = None,
     seed: options.Seed = None,
     threads: options.Threads = None,
+    device: options.Device = None,
     encoding: options.DataEncoding = None,
     resume: options.Resume = False,
 ) -> None:
@@ -41,6 +42,7 @@ def train(
         epochs=epochs,
         steps=steps,
         seed=seed,
+        device=device,
         letters_only=letters_only or None,
         encoding=encoding,
     )
@@ -52,13 +54,14 @@ def perplexity(
     text: Annotated[Path | None, Argument(help="A text file, or - for standard input. [default: the test set]")] = None,
     as_json: options.AsJson = False,
     threads: options.Threads = None,
+    device: options.Device = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Score a text: perplexity, bits a character and next-character accuracy."""
     content = read_text(options.file_or_input(text), encoding) if text else None
     if content == "":
         raise UserError(f"{text}: it is empty, so it has no perplexity.")
-    scores = nmt.LanguageModel.load(model, threads).perplexity(content)
+    scores = nmt.LanguageModel.load(model, threads, device).perplexity(content)
     if as_json:
         print(json.dumps(scores, indent=2))
         return
@@ -75,9 +78,11 @@ def generate(
     temperature: Annotated[float, Option(help="Lower is tamer, and 0 always takes the likeliest.", min=0)] = 1.0,
     top_k: Annotated[int | None, Option(help="Draw from so many of the likeliest. [default: all]", min=1)] = None,
     seed: Annotated[int | None, Option(help="The same seed gives the same text. [default: a new one]")] = None,
+    threads: options.Threads = None,
+    device: options.Device = None,
 ) -> None:
     """Print the prompt, as the model reads it, and a continuation."""
-    for piece in nmt.LanguageModel.load(model).stream(prompt, length, temperature, top_k, seed):
+    for piece in nmt.LanguageModel.load(model, threads, device).stream(prompt, length, temperature, top_k, seed):
         print(piece, end="", flush=True)
     print()
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from typer import Option
 
@@ -22,6 +22,8 @@ Resume = Annotated[bool, Option("--resume", help="Continue the run that this com
 
 TrainedModel = Annotated[Path, Option(help="The folder that training wrote.", metavar="DIR")]
 Threads = Annotated[int | None, Option(help="Cores to use. [default: all]", min=1)]
+Device = Annotated[Literal["cpu", "cuda", "mps"] | None, Option(help="[default: a GPU if there is one]")]
+Model = Annotated[Path | None, Option(help="A model's folder. [default: the best run in checkpoints/]", metavar="DIR")]
 Encoding = Annotated[str, Option(help="Encoding of input that has no byte-order mark. The output is UTF-8.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 

@@ -6,13 +6,15 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from nmt.cli.analysis import Model, chosen_run
+from nmt.cli import options
+from nmt.cli.analysis import chosen_run
+from nmt.threads import limited
 
 log = logging.getLogger(__name__)
 
 
 def report(
-    model: Model = None,
+    model: options.Model = None,
     author: Annotated[str, Option(help="Your name.")] = "",
     roll_number: Annotated[str, Option(help="Your roll number.")] = "",
     study: Annotated[
@@ -22,18 +24,22 @@ def report(
     text: Annotated[str | None, Option(help="The sentence whose attention is plotted.")] = None,
     template: Annotated[Path | None, Option(help="Your own LaTeX template; see docs/report.md.")] = None,
     out: Annotated[Path | None, Option(help="Folder for the report. [default: MODEL/report]")] = None,
+    threads: options.Threads = None,
+    device: options.Device = None,
 ) -> None:
     """Write a LaTeX report on a run from its result files, and compile it. Prints the report's path."""
     from nmt.reporting.evidence import gather
     from nmt.reporting.report import FOLDER, write_report
 
     model = chosen_run(model)
-    print(write_report(gather(model, study, heads), out or model / FOLDER, author, roll_number, template, text))
+    evidence = gather(model, study, heads)
+    with limited(threads):
+        print(write_report(evidence, out or model / FOLDER, author, roll_number, template, text, device))
 
 
 def submit(
     name: Annotated[str, Argument(help="Name of the zip file and of the one folder in it.")],
-    model: Model = None,
+    model: options.Model = None,
     report: Annotated[Path | None, Option(help="The report's PDF or folder. [default: MODEL/report]")] = None,
     out: Annotated[Path, Option(help="Folder for the zip file.")] = Path(),
 ) -> None:

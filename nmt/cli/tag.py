@@ -41,6 +41,7 @@ def train(
     raw_text: Annotated[str | None, Option(help="Tokenised text to pretrain on.", metavar="FILE")] = None,
     seed: options.Seed = None,
     threads: options.Threads = None,
+    device: options.Device = None,
     encoding: options.DataEncoding = None,
     resume: options.Resume = False,
 ) -> None:
@@ -53,6 +54,7 @@ def train(
         epochs=epochs,
         steps=steps,
         seed=seed,
+        device=device,
         column=column,
         vectors=vectors,
         raw_text=raw_text,
@@ -73,10 +75,11 @@ def run(
     file_format: Annotated[Format | None, Option("--format", help="[default: told from the first lines]")] = None,
     column: ModelsColumn = None,
     threads: options.Threads = None,
+    device: options.Device = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Tag a file and print it in its own format. Plain text becomes word/TAG."""
-    tagger, file = nmt.Tagger.load(model, threads), options.file_or_input(file)
+    tagger, file = nmt.Tagger.load(model, threads, device), options.file_or_input(file)
     if typed := file is None and sys.stdin.isatty():
         log.info("Type a sentence and press Enter. Ctrl-D ends.")
     source = TaggedFile(file, column or tagger.settings.column, encoding, file_format, tagger.tag_index)
@@ -107,6 +110,7 @@ def evaluate(
     as_json: options.AsJson = False,
     column: ModelsColumn = None,
     threads: options.Threads = None,
+    device: options.Device = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Score a tagger: accuracy, each tag's precision and recall, the commonest errors, and a confusion plot."""
@@ -114,7 +118,7 @@ def evaluate(
     from nmt.tagging.corpus import check_tagset
 
     options.check_picture("--plot", plot)
-    tagger = nmt.Tagger.load(model, threads)
+    tagger = nmt.Tagger.load(model, threads, device)
     sentences = nmt.read_tagged(gold, column=column or tagger.settings.column, encoding=encoding)
     check_tagset(gold, sentences, tagger.tag_index)
     scores = tagger.evaluate(sentences)

@@ -1,6 +1,5 @@
 """`nmt train` and `nmt settings`."""
 
-import shutil
 from pathlib import Path
 from typing import Annotated
 
@@ -30,11 +29,14 @@ def train(
     out: Annotated[Path | None, Option(help="The run's folder. [default: a new one in checkpoints/]")] = None,
     seed: options.Seed = None,
     threads: options.Threads = None,
+    device: options.Device = None,
     valid_size: Annotated[int | None, Option(help="Draw this many training pairs for validation.")] = None,
     encoding: options.DataEncoding = None,
     resume: Annotated[bool, Option("--resume", help="Continue the run in --out, or the latest unfinished.")] = False,
     init: Annotated[Path | None, Option(help="Fine-tune this model instead of starting afresh.")] = None,
-    submission: Annotated[Path | None, Option(help="Also copy the private test set's translations here.")] = None,
+    submission: Annotated[
+        Path | None, Option(help="Copy the private translations here, unless a better run's are.")
+    ] = None,
 ) -> None:
     """Train a translation model, score it and translate the test sets. Prints the run's folder."""
     given = options.given_settings(
@@ -44,6 +46,7 @@ def train(
         epochs=epochs,
         steps=steps,
         seed=seed,
+        device=device,
         valid_size=valid_size,
         encoding=encoding,
     )
@@ -58,11 +61,9 @@ def train(
         resume=resume,
         init=init,
         threads=threads,
+        submission=submission,
         **given,
     )
-    translations = folder / "private_test_translations.txt"
-    if submission and translations.exists():
-        shutil.copyfile(translations, submission)
     print(folder)
 
 

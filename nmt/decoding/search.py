@@ -48,6 +48,7 @@ def search(
     beam: int,
     length_penalty: float = 1.0,
     may_loop: Sequence[bool] | None = None,
+    bos: int = BOS,
 ) -> list[list[Hypothesis]]:
     """For each sentence its hypotheses, best first. A sentence is done once `beam` of them have ended."""
     shortest, steps = int(max_lengths.min()), int(max_lengths.max()) + 1
@@ -57,7 +58,7 @@ def search(
     sentences = np.arange(len(source))  # those still being searched
     scores = np.full((len(source), beam), -np.inf, np.float32)
     scores[:, 0] = 0  # the beams start out alike, so only one of them counts
-    tokens = np.full(len(source) * beam, BOS)
+    tokens = np.full(len(source) * beam, bos)
     history = np.zeros((len(tokens), steps), np.int32)
     loops = LoopWatch(np.repeat(np.zeros(len(source), bool) if may_loop is None else may_loop, beam))
 
@@ -66,7 +67,8 @@ def search(
         loops.forbid(candidates.scores, candidates.pieces)
         if length == 1:
             candidates.endings[:] = -np.inf
-        if at_a_limit := length > shortest:
+        at_a_limit = length > shortest
+        if at_a_limit:
             candidates.scores[np.repeat(max_lengths[sentences] < length, beam)] = -np.inf
         endings = scores + candidates.endings.reshape(-1, beam)
         scores, rows, tokens = _best_continuations(candidates, scores)
@@ -80,9 +82,11 @@ def search(
                 finished[sentence].append(Hypothesis(ids, score))
             np.subtract.at(missing, owners, 1)
             alive = (missing[sentences] > 0) & (scores[:, 0] > -np.inf)
-            if dropping := not alive.all():
-                sentences, scores, alive = sentences[alive], scores[alive], alive.repeat(beam)
-                rows, tokens = rows[alive], tokens[alive]
+            dropping = not alive.all()
+            if dropping:
+                live_rows = alive.repeat(beam)
+                sentences, scores = sentences[alive], scores[alive]
+                rows, tokens = rows[live_rows], tokens[live_rows]
                 if not len(sentences):
                     break
         if beam > 1 or dropping:

@@ -2,6 +2,7 @@
 
 import hashlib
 import inspect
+import os
 import threading
 from collections.abc import Callable
 from contextlib import suppress
@@ -36,6 +37,8 @@ class Parameter(NamedTuple):
 
 
 _linking = threading.Lock()
+# A child that was forked while another thread compiled would find the lock held for ever.
+os.register_at_fork(before=_linking.acquire, after_in_parent=_linking.release, after_in_child=_linking.release)
 
 
 def compiled(kernel: Kernel, signature: tuple[object, ...], processor: Processor) -> int:

@@ -79,7 +79,7 @@ def top_k(
                 total += exp(vector - highest)
                 for lane in lanes_where((vector >= floor) & (vector > -math.inf)):
                     piece = ids[first_id + part.start + lane]
-                    with when(piece > ending):
+                    with when(piece != ending):
                         _insert(scores, pieces, best, wanted, logits[start + part.start + lane], piece)
 
         normaliser = highest + log(across(total))

@@ -19,10 +19,15 @@ class KeysValues(NamedTuple):
     values: Tensor
 
 
-def attend(queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None) -> tuple[Tensor, Tensor]:
+def attend(
+    queries: Tensor, keys: Tensor, values: Tensor, mask: Tensor | None, scaled: bool = True
+) -> tuple[Tensor, Tensor]:
     """softmax(Q Kᵀ / √d_k + mask) V, and the weights. `mask` is 0 where a query may look and -inf elsewhere."""
-    scores = queries @ keys.contiguous().mT / math.sqrt(queries.size(-1))  # [batch, heads, queries, keys]
-    scores = scores if mask is None else scores + mask
+    scores = queries @ keys.contiguous().mT  # [batch, heads, queries, keys]
+    if scaled:
+        scores = scores / math.sqrt(queries.size(-1))
+    if mask is not None:
+        scores = scores + mask
     # Sentences are shorter than a CPU's vectors, so a softmax over the outermost dimension is ten times as fast.
     weights = scores.movedim(-1, 0).softmax(0).movedim(0, -1).contiguous()
     return weights @ values, weights
@@ -41,12 +46,22 @@ def causal_mask(length: int, like: Tensor) -> Tensor:
 class Attention(nn.Module):
     """`kind` (encoder, decoder or cross) is the name under which the weights are recorded on request."""
 
-    def __init__(self, kind: str, d_model: int, heads: int, d_k: int, tie_kv: bool = False) -> None:
+    def __init__(
+        self,
+        kind: str,
+        d_model: int,
+        heads: int,
+        d_k: int,
+        tie_kv: bool = False,
+        bias: bool = True,
+        scaled: bool = True,
+    ) -> None:
         super().__init__()
-        self.kind, self.heads, self.d_k, self.tie_kv = kind, heads, d_k, tie_kv
-        self.query = Linear(d_model, heads * d_k)
-        self.key_value = Linear(d_model, heads * d_k * (1 if tie_kv else 2))  # keys first, then values
-        self.output = Linear(heads * d_k, d_model)
+        self.kind, self.heads, self.d_k = kind, heads, d_k
+        self.tie_kv, self.scaled = tie_kv, scaled
+        self.query = Linear(d_model, heads * d_k, bias)
+        self.key_value = Linear(d_model, heads * d_k * (1 if tie_kv else 2), bias)  # keys first, then values
+        self.output = Linear(heads * d_k, d_model, bias)
 
     def keys_values(self, x: Tensor) -> KeysValues:
         """What `x` [batch, length, d_model] offers to queries. Decoding computes it once and keeps it."""
@@ -58,9 +73,9 @@ class Attention(nn.Module):
         queries = self._split_heads(self.query(x).view(len(seen.keys), -1, self.heads * self.d_k))
         # The fused kernel is faster, except for its backward pass on a CPU, which is several times slower.
         if record is None and not (x.is_cpu and queries.requires_grad):
-            context = functional.scaled_dot_product_attention(queries, *seen, mask)
+            context = functional.scaled_dot_product_attention(queries, *seen, mask, scale=None if self.scaled else 1)
         else:
-            context, weights = attend(queries, *seen, mask)
+            context, weights = attend(queries, *seen, mask, self.scaled)
         if record is not None:
             record.setdefault(self.kind, []).append(weights)
         return self.output(context.transpose(1, 2).reshape(*x.shape[:2], -1))

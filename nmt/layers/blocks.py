@@ -1,32 +1,50 @@
 """The Transformer's block, as in "Attention Is All You Need", section 3.1."""
 
 from collections.abc import Callable
+from functools import partial
 
 from torch import Tensor, nn
+from torch.nn import functional
 
 from nmt.layers.attention import Attention, KeysValues, Record
 from nmt.layers.cache import Cache
 from nmt.layers.dropout import Dropout
 from nmt.layers.linear import Linear
 
+ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
+    "relu": functional.relu_,
+    "swish": functional.silu,
+    "gelu": functional.gelu,
+    "gelu_tanh": partial(functional.gelu, approximate="tanh"),
+}
+
 
 class FeedForward(nn.Module):
-    def __init__(self, d_model: int, d_ff: int) -> None:
+    """If it is `gated` (Shazeer, 2020), a second, linear expansion multiplies the activated one."""
+
+    def __init__(
+        self, d_model: int, d_ff: int, activation: str = "relu", gated: bool = False, bias: bool = True
+    ) -> None:
         super().__init__()
-        self.expand = Linear(d_model, d_ff)
-        self.output = Linear(d_ff, d_model)
+        self.activation = activation
+        self.expand = Linear(d_model, d_ff, bias)
+        self.gate = Linear(d_model, d_ff, bias) if gated else None
+        self.output = Linear(d_ff, d_model, bias)
 
     def forward(self, x: Tensor) -> Tensor:
-        # On a matrix, relu_ works in place; on a view of one, autograd would copy it.
-        return self.output(self.expand(x.flatten(0, 1)).relu_()).view_as(x)
+        rows = x.flatten(0, 1)  # on a matrix, relu_ works in place; on a view of one, autograd would copy it
+        hidden = ACTIVATIONS[self.activation](self.expand(rows))
+        if self.gate:
+            hidden = hidden * self.gate(rows)
+        return self.output(hidden).view_as(x)
 
 
 class Residual(nn.Module):
     """The paper's LayerNorm(x + Dropout(Sublayer(x))), or with `pre_norm` x + Dropout(Sublayer(LayerNorm(x)))."""
 
-    def __init__(self, d_model: int, dropout: float, pre_norm: bool) -> None:
+    def __init__(self, norm: nn.Module, dropout: float, pre_norm: bool) -> None:
         super().__init__()
-        self.norm = nn.LayerNorm(d_model)
+        self.norm = norm
         self.dropout = Dropout(dropout)
         self.pre_norm = pre_norm
 
@@ -40,17 +58,20 @@ class Block(nn.Module):
     """Self-attention, then cross-attention if the block has it, then the feed-forward layer."""
 
     def __init__(
-        self, self_attention: Attention, cross_attention: Attention | None, d_ff: int, dropout: float, pre_norm: bool
+        self,
+        self_attention: Attention,
+        cross_attention: Attention | None,
+        feed_forward: FeedForward,
+        new_residual: Callable[[], Residual],
     ) -> None:
         super().__init__()
-        d_model = self_attention.query.in_features
         self.self_attention = self_attention
-        self.self_residual = Residual(d_model, dropout, pre_norm)
+        self.self_residual = new_residual()
         self.cross_attention = cross_attention
         if cross_attention:
-            self.cross_residual = Residual(d_model, dropout, pre_norm)
-        self.feed_forward = FeedForward(d_model, d_ff)
-        self.feed_forward_residual = Residual(d_model, dropout, pre_norm)
+            self.cross_residual = new_residual()
+        self.feed_forward = feed_forward
+        self.feed_forward_residual = new_residual()
 
     def forward(
         self,

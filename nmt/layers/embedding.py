@@ -1,9 +1,12 @@
-"""From ids and positions to vectors."""
+"""From ids to vectors, and back."""
 
 import math
+from typing import NamedTuple
 
 import torch
 from torch import Tensor, nn
+
+from nmt.layers.dropout import Dropout
 
 
 def compute_dtype(weight: Tensor) -> torch.dtype:
@@ -20,18 +23,45 @@ def look_up(table: Tensor, ids: Tensor) -> Tensor:
 class Embedding(nn.Module):
     """A table whose rows suit an output layer, scaled by √d_model on the way in. Its values are set by the model."""
 
-    def __init__(self, size: int, d_model: int) -> None:
+    def __init__(self, size: int, d_model: int, scaled: bool = True) -> None:
         super().__init__()
         self.weight = nn.Parameter(torch.empty(size, d_model))
-        self.scale = math.sqrt(d_model)
+        self.scale = math.sqrt(d_model) if scaled else 1.0
 
     def forward(self, ids: Tensor) -> Tensor:
         return (look_up(self.weight, ids) * self.scale).to(compute_dtype(self.weight))
 
 
-def sinusoids(length: int, d_model: int) -> Tensor:
-    """[length, d_model]: sin(position / 10000^(2i / d_model)) in column 2i, and the cosine in column 2i + 1."""
-    angles = torch.arange(length, device="cpu")[:, None] / 10000 ** (
-        torch.arange(0, d_model, 2, device="cpu") / d_model
-    )
-    return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)[:, :d_model]
+class InputLayer(nn.Module):
+    """What a stack's first layer reads: each piece's embedding, plus its position's vector if positions have any."""
+
+    encodings: Tensor | None
+
+    def __init__(self, encodings: Tensor | None, dropout: float) -> None:
+        super().__init__()
+        self.register_buffer("encodings", encodings, persistent=False)  # [positions, d_model]
+        self.dropout = Dropout(dropout)
+
+    def forward(self, embedding: Embedding, ids: Tensor, positions: Tensor | None = None) -> Tensor:
+        """`ids` [batch, length] at `positions` [length] to [batch, length, d_model]."""
+        x = embedding(ids)
+        if self.encodings is not None and positions is not None:
+            x = x + self.encodings.index_select(0, positions).to(x.dtype)
+        return self.dropout(x)
+
+
+class OutputLayer(NamedTuple):
+    """From the last hidden states to the vocabulary: scale * hidden @ table.T + bias."""
+
+    table: Tensor  # [vocabulary, d_model]; usually an embedding's
+    bias: Tensor | None = None  # [vocabulary]
+    scale: float = 1.0
+
+    def scaled(self, hidden: Tensor) -> Tensor:
+        return hidden if self.scale == 1 else hidden * self.scale
+
+    def logits(self, hidden: Tensor) -> Tensor:
+        return nn.functional.linear(self.scaled(hidden), self.table, self.bias).float()
+
+    def log_probabilities(self, hidden: Tensor) -> Tensor:
+        return self.logits(hidden).log_softmax(-1)

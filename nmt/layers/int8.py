@@ -17,6 +17,7 @@ from nmt.kernels.product import BIAS, product, quantise, quantise_weights
 from nmt.kernels.program import Buffer, Number, Program
 from nmt.layers.attention import Attention
 from nmt.layers.blocks import FeedForward
+from nmt.layers.embedding import Embedding, InputLayer
 
 WIDTH_STEP = 4 * LANES  # every width is padded with zeros to a multiple of this: a vector of bytes
 
@@ -73,6 +74,13 @@ class Rows:
         return result
 
 
+class Ids(NamedTuple):
+    """Stands in for a tensor of pieces, the first thing that a recording reads."""
+
+    recording: Recording
+    buffer: Buffer  # [rows]
+
+
 class Chains(NamedTuple):
     """Stands in for a mask. nmt.kernels.attention explains it."""
 
@@ -124,8 +132,24 @@ class Int8Linear:
         return Rows(x.recording, self.terms.width, product, *arguments, dtype=dtype)
 
 
+class Int8Embedding:
+    def __init__(self, layer: Embedding, processor: Processor) -> None:
+        self.table, self.scale = Buffer.of(padded(as_array(layer.weight))), layer.scale
+
+
+class Int8InputLayer:
+    def __init__(self, layer: InputLayer, processor: Processor) -> None:
+        assert layer.encodings is not None
+        self.encodings = Buffer.of(padded(as_array(layer.encodings)))
+
+    def __call__(self, embedding: Int8Embedding, ids: Ids, positions: Buffer) -> Rows:
+        arguments = ids.buffer, embedding.table, embedding.scale, positions, self.encodings
+        return Rows(ids.recording, embedding.table.width, rowwise.embed, *arguments)
+
+
 class Int8FeedForward:
     def __init__(self, layer: FeedForward, processor: Processor) -> None:
+        assert layer.activation == "relu" and not layer.gate
         self.expand, self.output = (Int8Linear.of(*_arrays(part), processor) for part in (layer.expand, layer.output))
 
     def __call__(self, x: Rows) -> Rows:
@@ -158,7 +182,7 @@ class Int8Attention:
         return self.output(self.query(x).then(attention, seen.buffer, *mask, *scratch, self.heads))
 
 
-class Norm:
+class Int8LayerNorm:
     def __init__(self, layer: nn.LayerNorm, processor: Processor) -> None:
         self.arguments = *(Buffer.of(padded(array)) for array in _arrays(layer)), len(layer.weight), layer.eps
 
@@ -166,7 +190,13 @@ class Norm:
         return x.then(rowwise.layer_norm, *self.arguments)
 
 
-STAND_INS: dict[type, Any] = {Attention: Int8Attention, FeedForward: Int8FeedForward, nn.LayerNorm: Norm}
+STAND_INS: dict[type, Any] = {
+    Embedding: Int8Embedding,
+    InputLayer: Int8InputLayer,
+    Attention: Int8Attention,
+    FeedForward: Int8FeedForward,
+    nn.LayerNorm: Int8LayerNorm,
+}
 
 
 def with_stand_ins(model: Model, processor: Processor) -> Model:

@@ -9,9 +9,9 @@ from pathlib import Path
 import torch
 
 from nmt.config import build
-from nmt.device import Hardware
 from nmt.errors import UserError
 from nmt.folder import PathLike, member, model_config, read_json
+from nmt.hardware import Hardware
 from nmt.lm.networks import Network, new_network
 from nmt.lm.scoring import Predictions, predict
 from nmt.lm.settings import LMSettings
@@ -30,16 +30,16 @@ class LanguageModel:
     alphabet: Alphabet
     settings: LMSettings
     folder: Path
+    hardware: Hardware
 
     @classmethod
-    def load(cls, folder: PathLike, threads: int | None = None) -> "LanguageModel":
-        folder = Path(folder)
-        if threads:
-            torch.set_num_threads(threads)
+    def load(cls, folder: PathLike, threads: int | None = None, device: str | None = None) -> "LanguageModel":
+        folder, hardware = Path(folder), Hardware.choose(device, threads=threads)
         with model_config(folder, TASK) as config:
             settings, alphabet = build(LMSettings, config["settings"]), Alphabet.of("".join(config["alphabet"]))
-        network = with_weights(lambda: new_network(settings, len(alphabet)), folder)
-        return cls(network.to(Hardware.choose().device), alphabet, settings, folder)
+        with hardware.in_use():
+            network = with_weights(lambda: new_network(settings, len(alphabet)), folder).to(hardware.device)
+        return cls(network, alphabet, settings, folder, hardware)
 
     def perplexity(self, text: str | None = None) -> dict[str, float]:
         """Perplexity, bits_per_character, accuracy, nll and characters, of `text` or else of the run's test set."""
@@ -51,7 +51,8 @@ class LanguageModel:
             raise UserError("The text has no character that this model reads, so it has no perplexity.")
         if missing := self.alphabet.lacks(text):
             log.warning(f"Training never saw {missing}. Such characters count as one more, and very unlikely, one.")
-        return predict(self.network, self.alphabet.encode(self.alphabet.start + text))
+        with self.hardware.in_use():
+            return predict(self.network, self.alphabet.encode(self.alphabet.start + text))
 
     def generate(
         self,
@@ -76,11 +77,15 @@ class LanguageModel:
             raise UserError(f"The prompt has {missing}, which the model's training text lacks. Write it without.")
         yield prompt
         random = torch.Generator()
-        random.seed() if seed is None else random.manual_seed(seed % 2**64)
+        if seed is None:
+            random.seed()
+        else:
+            random.manual_seed(seed % 2**64)
         unread, state = torch.from_numpy(self.alphabet.encode(self.alphabet.start + prompt)).long(), None
         for _ in range(length):
-            for part in unread.split(self.network.span):
-                logits, state = self.network(part[None].to(self.network.output.weight.device), state)
+            with self.hardware.in_use():  # not across a yield, where the caller's own code runs
+                for part in unread.split(self.network.span):
+                    logits, state = self.network(part[None].to(self.hardware.device), state)
             scores = logits[0, -1].cpu().double()
             scores[OTHER] = -math.inf
             scores, candidates = scores.topk(min(top_k or len(scores), len(scores)) if temperature else 1)

@@ -7,9 +7,10 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nmt.layers.attention import Attention, causal_mask
-from nmt.layers.blocks import Block
+from nmt.layers.blocks import Block, FeedForward, Residual
 from nmt.layers.dropout import Dropout
-from nmt.layers.embedding import compute_dtype, sinusoids
+from nmt.layers.embedding import compute_dtype
+from nmt.layers.positions import sinusoids
 from nmt.layers.recurrent import recurrent
 from nmt.lm.settings import LMSettings
 
@@ -96,8 +97,12 @@ class TransformerNetwork(Network):
         d_ff = FEED_FORWARD * width
         self.embedding = nn.Embedding(alphabet, width)
         self.register_buffer("positions", sinusoids(settings.window, width), persistent=False)
+
+        def new_residual() -> Residual:
+            return Residual(nn.LayerNorm(width), settings.dropout or 0.0, pre_norm=True)
+
         self.blocks = nn.ModuleList(
-            Block(Attention("decoder", width, heads, d_k), None, d_ff, settings.dropout or 0.0, pre_norm=True)
+            Block(Attention("decoder", width, heads, d_k), None, FeedForward(width, d_ff), new_residual)
             for _ in range(settings.layers)
         )
         self.norm = nn.LayerNorm(width)

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
-from nmt.device import Hardware
+from nmt.hardware import Hardware
 from nmt.lm.networks import Network, RecurrentNetwork
 from nmt.lm.scoring import predict
 from nmt.lm.settings import LMSettings, affordable_characters

@@ -13,11 +13,10 @@ from nmt.errors import UserError
 from nmt.folder import CONFIG, METRICS, RESULTS, WEIGHTS, member, read_json
 from nmt.identity import digest
 from nmt.text.lines import read_lines
-from nmt.translation.inference.runs import resume_command
+from nmt.translation.project import PRIVATE_TRANSLATIONS
+from nmt.translation.training.runs import resume_command
 
 log = logging.getLogger(__name__)
-
-PRIVATE_TRANSLATIONS = "private_test_translations.txt"
 
 Json = dict[str, Any]
 

@@ -31,14 +31,20 @@ EXAMPLE = "Two children in yellow raincoats feed the ducks, and their grandmothe
 
 
 def write_report(
-    evidence: Evidence, out: Path, author: str, roll_number: str, template: Path | None, example: str | None
+    evidence: Evidence,
+    out: Path,
+    author: str,
+    roll_number: str,
+    template: Path | None,
+    example: str | None,
+    device: str | None,
 ) -> Path:
     """Returns the PDF, or the .tex file where there is no LaTeX."""
     from nmt.training.curve import plot_curve
 
     source, template = out / SOURCE, template or TEMPLATES / SOURCE
     _refuse_to_overwrite(out)
-    attention = _example_map(evidence, example)
+    attention = _example_map(evidence, example, device)
     study = on_study.setup(evidence.study, evidence.config["settings"]) if evidence.study else []
     values = {
         "title": "Neural machine translation: observations",
@@ -102,11 +108,11 @@ def _refuse_to_overwrite(out: Path) -> None:
         raise UserError(f"{pdf} is not one that `nmt report` made. Move it, or choose another --out.")
 
 
-def _example_map(evidence: Evidence, example: str | None) -> AttentionMap:
+def _example_map(evidence: Evidence, example: str | None, device: str | None) -> AttentionMap:
     """By default our own sentence, or a validation sentence about as long for a model that cannot take that whole."""
     from nmt.translation.inference.translator import Translator
 
-    translator, language = Translator.load(evidence.folder), evidence.config["source"]
+    translator, language = Translator.load(evidence.folder, device=device), evidence.config["source"]
     if example or (language in ("en", "eng") and len(translator.trace([EXAMPLE])[0].segments) == 1):
         return translate_with_maps(translator, [example or EXAMPLE])[0]
     if not (valid := evidence.folder / "data" / f"valid.{language}").exists():

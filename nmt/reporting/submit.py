@@ -12,7 +12,7 @@ from nmt.folder import CONFIG, REQUEST, member, read_json, replacing
 from nmt.reporting.evidence import PRIVATE_TRANSLATIONS, Json, stamp
 from nmt.reporting.report import FOLDER, PDF, stamps
 from nmt.text.lines import read_lines
-from nmt.translation.inference.runs import CHECKOUT
+from nmt.translation.project import CHECKOUT
 
 log = logging.getLogger(__name__)
 

@@ -137,7 +137,7 @@ class Ensemble(nn.Module):
             return self.members[0](inputs)
         return torch.stack([member(inputs).log_softmax(-1) for member in self.members]).logsumexp(0)
 
-    def fastest(self) -> "Ensemble":
+    def with_int8(self) -> "Ensemble":
         """For tagging alone: the same networks, with int8 LSTM layers where there are kernels for them."""
         layers, processor = [layer for member in self.members for layer in member.layers], this_processor()
         if not (processor and self.device.type == "cpu" and all(map(Int8Recurrent.suits, layers))):

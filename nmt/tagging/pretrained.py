@@ -9,9 +9,9 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nmt.device import Hardware
 from nmt.errors import UserError
 from nmt.folder import damaged, member, read_tensors, write_tensors
+from nmt.hardware import Hardware
 from nmt.progress import bar
 from nmt.tagging.vocabulary import canonical
 from nmt.text.batching import batches_by_tokens

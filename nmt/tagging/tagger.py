@@ -11,7 +11,6 @@ import torch
 from torch import Tensor
 
 from nmt.config import build
-from nmt.device import Hardware
 from nmt.errors import UserError
 from nmt.folder import (
     CONFIG,
@@ -25,6 +24,7 @@ from nmt.folder import (
     write_json,
     write_tensors,
 )
+from nmt.hardware import Hardware
 from nmt.tagging.corpus import Index, Tagged, extend, terms_of
 from nmt.tagging.encoded import Encoded, Inputs
 from nmt.tagging.evaluation import compare
@@ -45,22 +45,31 @@ class Tagger:
     network: Ensemble
 
     def __init__(
-        self, settings: TaggerSettings, vocabulary: Vocabulary, vectors: Vectors | None, hardware: Hardware
+        self,
+        settings: TaggerSettings,
+        vocabulary: Vocabulary,
+        vectors: Vectors | None,
+        hardware: Hardware,
+        verified: frozenset[str] = frozenset(),
     ) -> None:
         """Without a network yet. `load` and `nmt.train_tagger` are the ways to get a whole one."""
-        self.settings, self.vocabulary, self.vectors, self.device = settings, vocabulary, vectors, hardware.device
-        self.pretrained = [source for source in (vectors, settings.bert and Bert(settings.bert, hardware)) if source]
+        self.settings, self.vocabulary, self.vectors, self.hardware = settings, vocabulary, vectors, hardware
+        self.verified = verified  # which of int8 and bf16 were found to give the tags that float32 gives
+        self.pretrained: list[Vectors | Bert] = [vectors] if vectors else []
+        if settings.bert:
+            self.pretrained.append(Bert(settings.bert, hardware))
 
     @classmethod
-    def load(cls, folder: PathLike, threads: int | None = None) -> "Tagger":
+    def load(cls, folder: PathLike, threads: int | None = None, device: str | None = None) -> "Tagger":
         folder = Path(folder)
-        if threads:
-            torch.set_num_threads(threads)
         with model_config(folder, TASK) as config:
             settings = build(TaggerSettings, config["settings"])
-        vectors = Vectors.load(folder) if settings.vectors else None
-        tagger = cls(settings, _read_vocabulary(member(folder, VOCABULARY)), vectors, Hardware.choose())
-        tagger.network = with_weights(tagger.new_network, folder).to(tagger.device)
+            verified = frozenset(config.get("verified", ()))
+        hardware = Hardware.choose(device, None if "bf16" in verified else "fp32", threads)
+        with hardware.in_use():
+            vectors = Vectors.load(folder) if settings.vectors else None
+            tagger = cls(settings, _read_vocabulary(member(folder, VOCABULARY)), vectors, hardware, verified)
+            tagger.network = with_weights(tagger.new_network, folder).to(hardware.device)
         return tagger
 
     def save(self, folder: PathLike) -> None:
@@ -74,11 +83,15 @@ class Tagger:
         write_json(folder / VOCABULARY, dataclasses.asdict(self.vocabulary))
         if self.vectors:
             self.vectors.save(folder)
-        write_json(folder / CONFIG, {"task": TASK, "settings": dataclasses.asdict(self.settings)})
+        self.save_config(folder)
+
+    def save_config(self, folder: Path) -> None:
+        config = {"task": TASK, "settings": dataclasses.asdict(self.settings), "verified": sorted(self.verified)}
+        write_json(folder / CONFIG, config)
 
     @cached_property
     def _fastest(self) -> Ensemble:
-        return self.network.fastest()
+        return self.network.with_int8() if "int8" in self.verified else self.network
 
     def new_network(self) -> Ensemble:
         return Ensemble(self.settings, self.vocabulary, sum(source.width for source in self.pretrained))
@@ -128,17 +141,23 @@ class Tagger:
         index: Index = {}
         numbered = extend(index, sentences)
         terms = list(index)
-        vectors = [source(terms, numbered) for source in self.pretrained if terms]
+        with self.hardware.in_use():
+            vectors = [source(terms, numbered) for source in self.pretrained if terms]
         vectors = vectors or [torch.empty(len(numbered.ids), 0)]
         pretrained = torch.cat(vectors, dim=1) if vectors[1:] else vectors[0]  # a copy could take a gigabyte
         return Encoded(numbered, self.vocabulary.spell(terms, self.settings), pretrained)
 
     def best_tags(self, encoded: Encoded) -> np.ndarray:
-        """[words of all sentences]"""
-        tags = np.zeros(len(encoded.sentences.ids), np.int64)
-        for places, logits in logits_of(self._fastest, encoded, np.flatnonzero(encoded.sentences.lengths)):
-            tags[places] = logits.argmax(-1).numpy()
-        return tags
+        with self.hardware.in_use():
+            return best_tags(self._fastest, encoded)
+
+
+def best_tags(network: Ensemble, encoded: Encoded) -> np.ndarray:
+    """[words of all sentences]"""
+    tags = np.zeros(len(encoded.sentences.ids), np.int64)
+    for places, logits in logits_of(network, encoded, np.flatnonzero(encoded.sentences.lengths)):
+        tags[places] = logits.argmax(-1).numpy()
+    return tags
 
 
 @torch.no_grad()

@@ -13,12 +13,12 @@ from typing import Any
 import numpy as np
 import torch
 
-from nmt.device import Hardware
 from nmt.errors import UserError
 from nmt.folder import PathLike
-from nmt.identity import digest
+from nmt.hardware import Hardware
 from nmt.progress import show_notes
 from nmt.tagging.corpus import Tagged, check_tagset, read_tagged, tags_of, terms_of
+from nmt.tagging.precision import verified_precisions
 from nmt.tagging.pretrained import Vectors
 from nmt.tagging.settings import PRESETS, WORDS_A_SECOND, TaggerSettings, fitted
 from nmt.tagging.tagger import Tagger
@@ -26,8 +26,9 @@ from nmt.tagging.task import IGNORED, Labelled, NextWordModel, PretrainingTask, 
 from nmt.tagging.vocabulary import Vocabulary
 from nmt.text.batching import sample_rows
 from nmt.text.lines import read_lines
-from nmt.training.run import run_in
-from nmt.training.trainer import Trainer
+from nmt.training import ranks
+from nmt.training.request import Input, Request
+from nmt.training.run import Results, Run, conduct
 from nmt.weights import with_weights
 
 log = logging.getLogger(__name__)
@@ -36,7 +37,8 @@ LONGEST = 256  # words; training reads a longer sentence in parts
 MOST_TAGS = 10_000
 HELD_OUT = 1000  # sentences at most, where no validation file is given
 CHECKED_SHARE, CHECKED_WORDS = 0.004, (2000, 50_000)  # a point of the curve takes this share of the words trained on
-CLOSING_SECONDS = 0.7  # for saving and for the process to end
+VERIFIED_WORDS = 10_000  # on which int8 and bf16 are held to float32
+CLOSING_SECONDS = 1.0  # for that, for saving and for the process to end
 PRETRAINING = "pretraining"  # its folder, and the share of a time budget that it may take:
 PRETRAINING_SHARE = 1 / 3
 
@@ -59,14 +61,15 @@ def train_tagger(
     """
     began = started or time.monotonic()
     show_notes()
-    if threads:
-        torch.set_num_threads(threads)
-    chosen, folder = PRESETS.load(preset, Path(config) if config else None, settings), Path(out)
-    sets = _read(Path(train), Path(valid) if valid else None, chosen)
-    files = [Path(path) for path in (train, valid, chosen.raw_text) if path]
-    deadline = began + 60 * (chosen.minutes or math.inf)
-    run_in(folder, chosen, digest(*files), resume, lambda: _run(*sets, chosen, folder, deadline))
-    return folder
+    asked = PRESETS.load(preset, Path(config) if config else None, settings)
+    sets = _read(Path(train), Path(valid) if valid else None, asked)
+    inputs = {"data": Input.of(*(Path(path) for path in (train, valid, asked.raw_text) if path))}
+    if asked.vectors:
+        inputs["file of vectors"] = Input.of(Path(asked.vectors))
+    if asked.bert and Path(asked.bert).is_dir():
+        inputs["pretrained encoder"] = Input.of(*sorted(filter(Path.is_file, Path(asked.bert).iterdir())))
+    request = Request(asked, inputs)
+    return conduct(request, lambda run: _work(run, *sets), Path(out), resume=resume, threads=threads, began=began)
 
 
 def _read(train_path: Path, valid_path: Path | None, settings: TaggerSettings) -> tuple[list[Tagged], list[Tagged]]:
@@ -98,24 +101,22 @@ def _in_parts(sentences: list[list[Any]]) -> list[list[Any]]:
     return [sentence[start : start + LONGEST] for sentence in sentences for start in range(0, len(sentence), LONGEST)]
 
 
-def _run(
-    train: list[Tagged], valid: list[Tagged], settings: TaggerSettings, folder: Path, deadline: float
-) -> dict[str, Any]:
+def _work(run: Run[TaggerSettings], train: list[Tagged], valid: list[Tagged]) -> Results | None:
+    folder, hardware = run.folder, run.hardware
     words, text = sum(map(len, train)), terms_of(train)
-    settings, hardware = fitted(settings, words), Hardware.choose(settings.device, settings.precision)
+    settings = run.resolved(lambda asked: fitted(asked, words))
     tagger, raw = _new_tagger(train, settings, hardware)
-    log.info(f"{len(train):,} sentences, {words:,} words and {len(tagger.vocabulary.tags)} tags to learn from.")
-    tagger.save_without_weights(folder)
+    if ranks.is_main():
+        log.info(f"{len(train):,} sentences, {words:,} words and {len(tagger.vocabulary.tags)} tags to learn from.")
+        tagger.save_without_weights(folder)
     hardware.seed(settings.seed)
     network = tagger.new_network().to(hardware.device)
 
     if settings.pretrain_epochs:
         minutes = settings.minutes and PRETRAINING_SHARE * settings.minutes
         budget = dataclasses.replace(settings, epochs=settings.pretrain_epochs, steps=None, minutes=minutes, average=0)
-        (folder / PRETRAINING).mkdir(exist_ok=True)
-        objective = PretrainingTask(tagger.encode(text + raw), settings)
         models = torch.nn.ModuleList(NextWordModel(member, settings) for member in network.members)
-        Trainer(models, objective, budget, hardware, folder / PRETRAINING).fit()
+        run.train(models, PretrainingTask(tagger.encode(text + raw), settings), budget, stage=PRETRAINING)
 
     def numbered(sentences: list[Tagged]) -> np.ndarray:
         index = tagger.tag_index
@@ -124,13 +125,15 @@ def _run(
     held_out = Labelled(tagger.encode(terms_of(valid)), numbered(valid), settings)
     checked = np.clip(CHECKED_SHARE * settings.affordable_tokens(words, WORDS_A_SECOND), *CHECKED_WORDS)
     task = TaggingTask(tagger.encode(text), numbered(train), settings, held_out, checked)
-    trainer = Trainer(network, task, settings, hardware, folder)
-    if settings.minutes:
-        trainer.schedule.seconds = _seconds_to_train(task, network, deadline)
-    figures = trainer.fit()
+    figures = run.train(network, task, settings, closing_seconds=lambda: _closing_seconds(task, network))
+    if not ranks.is_main():
+        return None
 
-    scores = held_out.scores(with_weights(tagger.new_network, folder).to(hardware.device), np.arange(len(valid)))
+    tagger.network = with_weights(tagger.new_network, folder).to(hardware.device)
+    scores = held_out.scores(tagger.network, np.arange(len(valid)))
     log.info("Validation accuracy {accuracy:.2%}, NLL {nll:.3f}".format(**scores))
+    tagger.verified = verified_precisions(tagger, terms_of(valid[row] for row in held_out.sample(VERIFIED_WORDS)))
+    tagger.save_config(folder)
     shutil.rmtree(folder / PRETRAINING, ignore_errors=True)
     return figures | {"train_words": words, "valid": {"words": len(held_out.labels), **scores}}
 
@@ -149,12 +152,9 @@ def _new_tagger(train: list[Tagged], settings: TaggerSettings, hardware: Hardwar
     return Tagger(settings, vocabulary, vectors, hardware), raw
 
 
-def _seconds_to_train(task: TaggingTask, network: torch.nn.Module, deadline: float) -> float:
-    """What is left, less the last validation and the final scores, which a trial validation prices."""
+def _closing_seconds(task: TaggingTask, network: torch.nn.Module) -> float:
+    """For the last validation and the final scores, which a trial validation prices."""
     began = time.monotonic()
     task.validate(network)
-    now, whole = time.monotonic(), len(task.valid.encoded.sentences) / len(task.valid_rows)
-    left = deadline - now - (now - began) * (1 + whole / 2) - CLOSING_SECONDS
-    if left < 1:
-        log.warning("Preparing has used up the budget, so training gets one second. Give more --minutes.")
-    return max(left, 1.0)
+    whole = len(task.valid.encoded.sentences) / len(task.valid_rows)
+    return (time.monotonic() - began) * (1 + whole / 2) + CLOSING_SECONDS

@@ -63,11 +63,11 @@ class Sequences:
         shifts = (self.starts[rows] - (lengths.cumsum() - lengths)).repeat(lengths)  # from each piece's new place
         return Sequences(self.ids[shifts + np.arange(len(shifts))], lengths)
 
-    def padded(self, rows: np.ndarray, end: int, width: int | None = None) -> np.ndarray:
-        """[rows, width] int64: each sequence, then `end`, then zeros. By default as narrow as it can be."""
+    def padded(self, rows: np.ndarray, end: int, width: int | None = None, pad: int = 0) -> np.ndarray:
+        """[rows, width] int64: each sequence, then `end`, then `pad`. By default as narrow as it can be."""
         lengths = self.lengths[rows]
         columns = np.arange(width or lengths.max() + 1)
         inside = columns < lengths[:, None]
-        matrix = np.where(columns == lengths[:, None], end, 0).astype(np.int64)
+        matrix = np.where(columns == lengths[:, None], end, pad).astype(np.int64)
         matrix[inside] = self.ids[(self.starts[rows, None] + columns)[inside]]
         return matrix

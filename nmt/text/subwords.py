@@ -5,10 +5,11 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
 from pathlib import Path
-from typing import Self
+from typing import NamedTuple, Self
 
 from sentencepiece import SentencePieceProcessor, SentencePieceTrainer
 
+from nmt import threads
 from nmt.errors import UserError
 from nmt.folder import replacing
 
@@ -18,6 +19,15 @@ MAX_PIECES = 2**16  # encoded corpora store an id in two bytes
 # SentencePiece writes a space as "▁" and would decode a real one as a space, so that travels as a noncharacter.
 _SPACE_MARK, _STAND_IN = "▁", "\ufdd0"
 _THREADS_FROM = 200  # lines; for fewer, starting threads costs more than it saves
+
+
+class Specials(NamedTuple):
+    """The ids that are no text. Some models use one id for two of them."""
+
+    pad: int = PAD
+    unk: int = UNK
+    bos: int = BOS  # what the decoder reads first
+    eos: int = EOS
 
 
 class Subwords:
@@ -70,11 +80,11 @@ class Subwords:
             temporary.write_bytes(self.model)
 
     def encode(self, lines: list[str]) -> list[list[int]]:
-        """Piece ids for each line, without BOS or EOS. Long lists are encoded on all cores."""
+        """Piece ids for each line, without BOS or EOS. Long lists are encoded on several cores."""
         escaped = [line.replace(_SPACE_MARK, _STAND_IN) for line in lines]
         if len(lines) < _THREADS_FROM:  # given a list, it starts a thread even when asked for one only
             return [self._processor.Encode(line) for line in escaped]
-        return self._processor.Encode(escaped, num_threads=-1)
+        return self._processor.Encode(escaped, num_threads=threads.count())
 
     def encode_by_word(self, lines: list[str]) -> list[list[int]]:
         """The same, and quicker on one core: no piece crosses a space, so each distinct word is encoded once."""
@@ -85,7 +95,11 @@ class Subwords:
 
     def decode(self, sequences: list[list[int]]) -> list[str]:
         few = len(sequences) < _THREADS_FROM
-        texts = map(self._processor.Decode, sequences) if few else self._processor.Decode(sequences, num_threads=-1)
+        texts = (
+            map(self._processor.Decode, sequences)
+            if few
+            else self._processor.Decode(sequences, num_threads=threads.count())
+        )
         return [text.replace(_STAND_IN, _SPACE_MARK) for text in texts]
 
     def pieces(self, ids: Iterable[int]) -> list[str]:

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from nmt.device import Hardware
+from nmt.hardware import Hardware
 from nmt.layers.embedding import Embedding
 from nmt.training.muon import Muon
 from nmt.training.settings import TrainingSettings

@@ -8,8 +8,8 @@ from datetime import timedelta
 import torch
 from torch import distributed
 
-from nmt.device import Hardware
 from nmt.errors import UserError
+from nmt.hardware import Hardware
 
 PATIENCE = timedelta(hours=2)  # the others wait while the first process prepares the data
 
@@ -19,6 +19,8 @@ def joined(hardware: Hardware) -> Iterator[None]:
     if int(os.environ.get("WORLD_SIZE", 1)) == 1 or distributed.is_initialized():
         yield
         return
+    if hardware.device.type == "cuda":
+        torch.cuda.set_device(int(os.environ.get("LOCAL_RANK", 0)))
     distributed.init_process_group("cpu:gloo,cuda:nccl" if hardware.device.type == "cuda" else "gloo", timeout=PATIENCE)
     try:
         yield
@@ -66,4 +68,5 @@ def broadcast(number: float) -> float:
 
 def broadcast_text(text: str) -> str:
     size = int(broadcast(len(os.fsencode(text))))
-    return os.fsdecode(bytes(map(int, all_sum(*(os.fsencode(text) if is_main() else bytes(size))))))
+    own = os.fsencode(text) if is_main() else bytes(size)
+    return os.fsdecode(bytes(int(byte) for byte in all_sum(*own)))

@@ -49,7 +49,9 @@ class Store:
         try:
             for name, part in self.parts.items():
                 prefix = f"{name}/"
-                part.load_state_dict({k.removeprefix(prefix): t for k, t in tensors.items() if k.startswith(prefix)})
+                own = {key.removeprefix(prefix): tensor for key, tensor in tensors.items() if key.startswith(prefix)}
+                # Copies: the optimizer keeps what it is given, and Windows cannot replace a file that is mapped.
+                part.load_state_dict({key: tensor.clone() for key, tensor in own.items()})
             return Tally(**notes["tally"])
         except (RuntimeError, KeyError, TypeError) as error:
             raise damaged(path, error) from None

@@ -13,10 +13,10 @@ import numpy as np
 import torch
 from torch import nn
 
-from nmt.device import Hardware, returning_memory, tune_for_training
 from nmt.errors import UserError
+from nmt.hardware import Hardware
 from nmt.progress import bar, duration
-from nmt.training import ranks
+from nmt.training import memory, ranks
 from nmt.training.schedule import Schedule
 from nmt.training.settings import TrainingSettings
 from nmt.training.signals import on_signals
@@ -47,11 +47,13 @@ class Trainer:
         folder: Path,
         carried: nn.Module | None = None,
     ) -> None:
-        self.parameters, self.hardware = sum(parameter.numel() for parameter in model.parameters()), hardware
-        tune_for_training(self.parameters)
-        self.model, self.task, self.settings, self.folder = model.to(hardware.device).train(), task, settings, folder
+        self.model = model.to(hardware.device).train()
+        self.task, self.settings, self.hardware, self.folder = task, settings, hardware, folder
+        self.parameters = sum(parameter.numel() for parameter in model.parameters())
         self.update = Updater(model, task, settings, hardware)
-        parts = {"model": model, "optimizer": self.update.optimizer} | ({"carried": carried} if carried else {})
+        parts = {"model": model, "optimizer": self.update.optimizer}
+        if carried:
+            parts["carried"] = carried
         self.kept_model = model  # the one that is validated and stored
         if settings.average:
             parts["average"] = self.kept_model = copy.deepcopy(model)
@@ -138,9 +140,9 @@ class Trainer:
         """A moving average whose memory grows with the run, so that it suits any length."""
         if not self.settings.average:
             return
-        memory = self.settings.average * self.tally.step  # in steps
-        if memory < AVERAGE_EVERY or self.tally.step % AVERAGE_EVERY == 0:
-            weight = min(1.0, AVERAGE_EVERY / memory)
+        span = self.settings.average * self.tally.step  # in steps
+        if span < AVERAGE_EVERY or self.tally.step % AVERAGE_EVERY == 0:
+            weight = min(1.0, AVERAGE_EVERY / span)
             torch._foreach_lerp_([*self.kept_model.parameters()], [*self.model.parameters()], weight)
 
     def _skipped(self, in_a_row: int) -> int:
@@ -159,7 +161,7 @@ class Trainer:
         tally = self.tally
         validates = self.schedule.validates(tally.step, self._progress(), len(tally.history))
         if validates:
-            with returning_memory():
+            with memory.returned():
                 self._validate(rate)
         if interrupted and not tally.best_step:
             self.store.keep_as_best(self.kept_model)  # so that even this run can translate

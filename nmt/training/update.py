@@ -11,9 +11,9 @@ import torch
 from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
-from nmt.device import Hardware
 from nmt.errors import UserError
 from nmt.graphs import Graphed
+from nmt.hardware import Hardware
 from nmt.layers.linear import train_with_int8
 from nmt.training import ranks
 from nmt.training.optimizer import Optimizer
@@ -94,9 +94,10 @@ class Updater:
         return loss, tokens
 
     def _use_graphs(self, graphed: bool) -> None:
-        wrap: Callable[[Callable[..., Tensor | None]], Callable[..., Tensor]] = Graphed if graphed else lambda f: f  # type: ignore[assignment,return-value]
         self.graphed = graphed
-        self.backward, self.norm, self.step = wrap(self._backward), wrap(self._norm), wrap(self._step)
+        self.backward: Callable[..., Tensor] = Graphed(self._backward) if graphed else self._backward
+        self.norm: Callable[[], Tensor] = Graphed(self._norm) if graphed else self._norm
+        self.step: Callable[[Tensor], None] = Graphed(self._step) if graphed else self._step
 
     def _backward(self, *tensors: Tensor) -> Tensor:
         with self.hardware.autocast():

@@ -11,7 +11,7 @@ from benchmarks.rows import Measure, Row
 from benchmarks.suite import Setup, log
 from nmt import Translator
 from nmt.text.lines import read_lines, write_lines
-from nmt.translation.inference.runs import bundled_model
+from nmt.translation.project import bundled_model
 from nmt.translation.scoring import bleu
 
 T5 = "google-t5/t5-small"
@@ -23,7 +23,7 @@ def beside_t5(setup: Setup) -> Iterator[Row]:
     translator = Translator.load(folder)
     translator.translate(["Loading is not timed, on either side."], beam=1)
     python = peers.install("transformers", "sentencepiece") / "python"
-    size = sum(weight.numel() for weight in translator.engine.model.parameters()) / 1e6
+    size = sum(weight.numel() for weight in translator.engine.network.parameters()) / 1e6
     for name, stem in TEST_SETS.items():
         sides = (list(read_lines(setup.data.parent / f"{stem}.{language}.gz")) for language in ("en", "de"))
         sources, references = (lines[: round(len(lines) * setup.scale)] for lines in sides)

@@ -23,7 +23,7 @@ from nmt.decoding.loops import has_loop
 from nmt.text.lines import write_lines
 from nmt.translation.convert.ctranslate2 import export
 from nmt.translation.inference.translator import Translator
-from nmt.translation.model.stored import read_config
+from nmt.translation.model.package import Manifest
 from nmt.translation.scoring import bleu
 
 if TYPE_CHECKING:
@@ -104,7 +104,7 @@ def process(setup: Setup) -> Iterator[Row]:
         peer = [sys.executable, here.with_name("decode_ct2.py"), exported(setup, folder), many, *options]
 
         commands = [*ours, one], [sys.executable, "-c", "import torch; print('imported')"]
-        starts = [[run(command, record).find(r"^(?!Translating)\w")[0][0] for command in commands] for _ in range(5)]
+        starts = [[run(command, record).find(r"^(?!Using)\w")[0][0] for command in commands] for _ in range(5)]
         first_line, torch_alone = (Measure(median(times)) for times in zip(*starts, strict=True))
         yield Row(
             f"{folder.name}, first line", "seconds", first_line, torch_alone, "import torch", lower_is_better=True
@@ -118,7 +118,7 @@ def process(setup: Setup) -> Iterator[Row]:
 
 @cache
 def texts(setup: Setup, folder: Path) -> dict[str, Text]:
-    width = read_config(folder)[1].d_model
+    width = Manifest.read(folder).spec.d_model
     short, long = (round(lines * setup.scale) for lines in (1000, NEWS_LINES_TIMES_WIDTH / width))
     newstest = Text(news(setup, "en"), news(setup, "de"))
     return {"short": sample(split(setup, "public_test"), short), "news": sample(newstest, long)}

@@ -12,13 +12,12 @@ from benchmarks.decode_material import BEAMS, Text, models, percent_same, split
 from benchmarks.rows import Measure, Row
 from benchmarks.suite import Setup, log
 from benchmarks.timing import in_turn
-from nmt.device import Hardware
 from nmt.text.sequences import Sequences
 from nmt.text.subwords import BOS, EOS, PAD
-from nmt.translation.backends.routes import exact_route
+from nmt.translation.backends.eager import Eager
 from nmt.translation.inference.engine import Engine
 from nmt.translation.inference.translator import Translator
-from nmt.translation.model import stored
+from nmt.translation.model.options import SearchOptions
 from nmt.translation.scoring import bleu
 
 # Sentences at a time, and how many are timed. Nothing is cached, so the test set may be repeated.
@@ -38,7 +37,7 @@ def cuda(setup: Setup) -> Iterator[Row]:
 
 def compare(folder: Path, text: Text, scale: float) -> Iterator[Row]:
     ours, exact = Engine.load(folder), Engine.load(folder, exact=True)
-    eager = Engine(stored.load(folder), exact_route(copy.deepcopy(exact.model).to(Hardware.choose().dtype)))
+    eager = Engine(exact.package, exact.hardware, Eager(copy.deepcopy(exact.network).to(exact.hardware.dtype)))
     generate = marian_generation(exact)
     encoded = ours.source.encode(text.sources)
     for search, beam in BEAMS.items():
@@ -56,8 +55,10 @@ def compare(folder: Path, text: Text, scale: float) -> Iterator[Row]:
 
         for load, (batch_size, count) in LOADS.items():
             sources = [encoded[row % len(encoded)] for row in range(max(int(count * scale), 2))]
-            lengths = np.array([len(ranked[0].ids) + 1 for ranked in ours.search(sources, beam, batch_size)])
-            runs = [partial(engine.search, sources, beam, batch_size) for engine in (ours, eager)]
+            lengths = np.array(
+                [len(ranked[0].ids) + 1 for ranked in ours.search(sources, SearchOptions(beam=beam), batch_size)]
+            )
+            runs = [partial(engine.search, sources, SearchOptions(beam=beam), batch_size) for engine in (ours, eager)]
             timed = in_turn([*runs, partial(generate, sources, lengths, beam, batch_size)], rounds=2)
             graphed, *peers = (Measure(len(sources) / seconds) for seconds, _ in timed)
             for name, peer in zip(("eager torch", "transformers"), peers, strict=True):
@@ -68,31 +69,31 @@ def marian_generation(engine: Engine) -> Callable[[Ids, np.ndarray, int, int | N
     """Its weights are random, so each batch is made to stop at the mean length of our translations. That favours it."""
     from transformers import MarianConfig, MarianMTModel
 
-    settings = engine.settings
+    spec = engine.package.spec
     config = MarianConfig(
         vocab_size=max(len(engine.source), len(engine.target)),  # its beam search needs both to be of one size
-        share_encoder_decoder_embeddings=settings.joint_vocab,
-        d_model=settings.d_model,
-        encoder_layers=settings.encoder_layers,
-        decoder_layers=settings.decoder_layers,
-        encoder_attention_heads=settings.encoder_heads,
-        decoder_attention_heads=settings.decoder_heads,
-        encoder_ffn_dim=settings.d_ff,
-        decoder_ffn_dim=settings.d_ff,
+        share_encoder_decoder_embeddings=spec.shared_embeddings,
+        d_model=spec.d_model,
+        encoder_layers=spec.encoder_layers,
+        decoder_layers=spec.decoder_layers,
+        encoder_attention_heads=spec.encoder_heads,
+        decoder_attention_heads=spec.decoder_heads,
+        encoder_ffn_dim=spec.d_ff,
+        decoder_ffn_dim=spec.d_ff,
         activation_function="relu",
         pad_token_id=PAD,
         decoder_start_token_id=BOS,
         eos_token_id=None,
         forced_eos_token_id=None,
     )
-    model = MarianMTModel(config).to(engine.device, Hardware.choose().dtype).eval()
+    model = MarianMTModel(config).to(engine.hardware.device, engine.hardware.dtype).eval()
 
     @torch.no_grad()
     def generate(sources: Ids, lengths: np.ndarray, beam: int, batch_size: int | None) -> list:
         sequences, results = Sequences.from_lists(sources), []
         order, size = np.argsort(sequences.lengths), batch_size or PEER_ROWS // beam
         for rows in np.split(order, range(size, len(order), size)):
-            source = torch.as_tensor(sequences.padded(rows, EOS), device=engine.device)
+            source = torch.as_tensor(sequences.padded(rows, EOS), device=engine.hardware.device)
             options = {"num_beams": beam, "max_length": 1 + round(lengths[rows].mean()), "do_sample": False}
             results += model.generate(source, attention_mask=source != PAD, **options).tolist()
         return results

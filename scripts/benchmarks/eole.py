@@ -11,7 +11,7 @@ from benchmarks.job import Job, Options, Trained, report_every
 from benchmarks.peers import KEEP_FREED_MEMORY, install
 from benchmarks.process import Finished, run
 from benchmarks.suite import THREADS
-from nmt.device import Hardware
+from nmt.hardware import Hardware
 from nmt.text.lines import write_lines
 
 VERSION = "0.6.4"

@@ -12,16 +12,16 @@ from benchmarks.job import open_corpus
 from benchmarks.rows import Measure, Row
 from benchmarks.suite import Setup
 from benchmarks.timing import in_turn
-from nmt.device import Hardware
 from nmt.errors import UserError
-from nmt.layers.embedding import sinusoids
-from nmt.text.subwords import PAD
+from nmt.hardware import Hardware
+from nmt.layers.positions import sinusoids
+from nmt.text.subwords import BOS, PAD, Specials
 from nmt.training.update import Updater
 from nmt.translation.data.prepare import Prepared, prepare
-from nmt.translation.model import stored
-from nmt.translation.training.pairs import PairBatches, decoder_input
+from nmt.translation.training.pairs import PairBatches
 from nmt.translation.training.settings import PRESETS, TranslationSettings, fitted
 from nmt.translation.training.task import TranslationTask
+from nmt.translation.training.train import untrained
 
 CASES: dict[str, tuple[str, dict[str, object]]] = {
     "standard, 2,048 tokens a batch": ("standard", {"batch_tokens": 2048}),
@@ -40,7 +40,8 @@ def training(setup: Setup) -> Iterator[Row]:
     for name, (preset, overrides) in CASES.items():
         data, settings = material(setup, preset, overrides)
         # The first round records graphs and fills caches, so the faster one is the second or third.
-        timed = in_turn([ours(data, settings), plain(data, settings)], rounds=3)
+        with Hardware.choose().in_use():
+            timed = in_turn([ours(data, settings), plain(data, settings)], rounds=3)
         tokens, flops = len(data.train[1].ids) + len(data.train[1]), flops_an_epoch(data, settings)
         measures = [
             Measure(tokens / seconds, {"percent_of_peak": 100 * flops / seconds / peak, "peak_tflops": peak / 1e12})
@@ -62,10 +63,9 @@ def material(setup: Setup, preset: str, overrides: Mapping[str, object]) -> tupl
 
 def ours(data: Prepared, settings: TranslationSettings) -> Epoch:
     hardware = Hardware.choose()
-    model = stored.build_model(settings, len(data.source), len(data.target))
-    model.initialise()
-    task = TranslationTask(data, settings, {}, hardware)
-    update = Updater(model.to(hardware.device), task, settings, hardware)
+    package = untrained("source", "target", data, settings)
+    task = TranslationTask(package, data, settings, hardware, "cuda")
+    update = Updater(package.network.to(hardware.device), task, settings, hardware)
     return partial(_epoch, lambda batches, rate: update(batches, rate).loss, task, settings, [0])
 
 
@@ -74,13 +74,13 @@ def plain(data: Prepared, settings: TranslationSettings) -> Epoch:
     assert settings.batch_tokens
     model = PlainTransformer(settings, len(data.source), len(data.target)).cuda()
     optimizer = torch.optim.Adam(model.parameters(), betas=(0.9, 0.98), fused=True)
-    pairs = PairBatches(*data.train, settings.batch_tokens, few_shapes=False)
+    pairs = PairBatches(*data.train, Specials(), settings.batch_tokens, few_shapes=False)
 
     def update(batches: list[tuple[int, np.ndarray]], rate: float) -> Tensor:
         for _, examples in batches:
             source, target = (tensor.cuda(non_blocking=True) for tensor in pairs.batch(examples, 1).tensors)
             with torch.autocast("cuda", torch.bfloat16):
-                logits = model(source, decoder_input(target)).flatten(0, 1)
+                logits = model(source, nn.functional.pad(target[:, :-1], (1, 0), value=BOS)).flatten(0, 1)
                 loss = nn.functional.cross_entropy(
                     logits, target.flatten(), ignore_index=PAD, label_smoothing=settings.label_smoothing
                 )

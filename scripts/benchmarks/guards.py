@@ -9,8 +9,6 @@ from functools import cache
 from itertools import cycle, islice
 from pathlib import Path
 
-import torch
-
 import nmt
 from benchmarks.process import run_apart
 from benchmarks.rows import Measure, Row
@@ -18,6 +16,7 @@ from benchmarks.suite import THREADS, Setup, log
 from nmt.errors import UserError
 from nmt.text.lines import read_lines, write_lines
 from nmt.translation.inference.translator import Translator
+from nmt.translation.model.options import SearchOptions
 from nmt.translation.scoring import bleu
 
 BARE = "no guards"
@@ -55,7 +54,7 @@ def model(setup: Setup, kind: str = "raw") -> Path:
     """The model given for this kind of corpus (--model RAW --model MOSES), or else a new `small` one."""
     given = dict(zip(KINDS, setup.models, strict=False)).get(kind)
     minutes, out = MINUTES * setup.scale, setup.work / kind
-    return given or nmt.train(corpus(setup, kind), preset="small", minutes=minutes, out=out, wrap_up=False)
+    return given or nmt.train(corpus(setup, kind), preset="small", minutes=minutes, out=out)
 
 
 def validation(setup: Setup, language: str, kind: str = "raw") -> list[str]:
@@ -71,7 +70,9 @@ def news(setup: Setup, language: str) -> list[str]:
 
 def bare(translator: Translator, lines: list[str], beam: int) -> list[str]:
     engine = translator.engine
-    return engine.target.decode([found[0].ids for found in engine.search(engine.source.encode(lines), beam)])
+    return engine.target.decode(
+        [found[0].ids for found in engine.search(engine.source.encode(lines), SearchOptions(beam=beam))]
+    )
 
 
 def timed(translate: Callable[..., list[str]], translator: Translator, lines: list[str], beam: int) -> tuple:
@@ -139,7 +140,6 @@ def independence(setup: Setup) -> Iterator[Row]:
     for beam in (1, 4):
         together = Translator.load(model(setup), threads=max(THREADS, 2)).translate(lines, beam)
         apart = Translator.load(model(setup), threads=1).translate(lines[::-1], beam, batch_size=3)[::-1]
-        torch.set_num_threads(THREADS)
         same = 100 * sum(one == other for one, other in zip(together, apart, strict=True)) / len(lines)
         yield Row(f"reversed, in threes, on one thread, beam {beam}", "% the same", Measure(same), Measure(100), "all")
 

@@ -11,11 +11,12 @@ from torch.nn import functional
 import nmt
 from benchmarks.rows import Measure, Row
 from benchmarks.suite import Setup
-from nmt.device import Hardware, tune_for_training
 from nmt.folder import RESULTS, read_json
+from nmt.hardware import Hardware
 from nmt.lm.text import Alphabet
 from nmt.progress import bar
 from nmt.text.lines import read_text
+from nmt.training import memory
 
 PEER = "plain GPT, nanoGPT's CPU recipe"
 LAYERS, HEADS, WIDTH, CONTEXT, BATCH, STEPS = 4, 4, 128, 64, 12, 2000
@@ -81,9 +82,13 @@ def train_gpt(text: str, test_size: int, steps: int, precision: str | None) -> t
 def loss(setup: Setup) -> Iterator[Row]:
     text = read_text(setup.data)
     test_size = len(text) // 10
-    tune_for_training(0)  # the peer gets the same settings of the allocator and of oneDNN
-    precision = min(("fp32", None), key=lambda each: min(train_gpt(text, CONTEXT + 1, 20, each)[0] for _ in range(2)))
-    peer_seconds, peer_nll = train_gpt(text, test_size, math.ceil(STEPS * setup.scale), precision)
+
+    def trial_seconds(precision: str | None) -> float:
+        return min(train_gpt(text, CONTEXT + 1, 20, precision)[0] for _ in range(2))
+
+    with memory.kept(0):  # the peer gets the same settings of the allocator and of oneDNN
+        precision = min(("fp32", None), key=trial_seconds)
+        peer_seconds, peer_nll = train_gpt(text, test_size, math.ceil(STEPS * setup.scale), precision)
 
     def ours(name: str, minutes: float) -> tuple[float, float]:
         folder = nmt.train_lm(setup.data, out=setup.work / name, minutes=minutes, test_size=test_size, device="cpu")

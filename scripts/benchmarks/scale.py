@@ -14,7 +14,6 @@ from typing import Any
 
 import numpy as np
 
-import nmt
 from benchmarks.process import RUSAGE_UNITS_PER_GB, run
 from benchmarks.rows import Measure, Row
 from benchmarks.suite import Setup, log
@@ -22,6 +21,8 @@ from nmt.folder import RESULTS, read_json
 from nmt.translation.data.locate import locate
 from nmt.translation.data.prepare import prepare
 from nmt.translation.data.settings import DataSettings
+from nmt.translation.training.request import Arguments
+from nmt.translation.training.train import train_to_compare
 
 SIZES = (500_000, 1_000_000, 5_000_000)
 STEPS, VALID_PAIRS = 10, 20
@@ -78,8 +79,8 @@ def _prepare_and_train(folder: Path) -> dict[str, float]:
     prepared = folder / "prepared"
     figures = {"seconds": timed(), "restart_seconds": timed()}
     figures["prepare_gb"] = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / RUSAGE_UNITS_PER_GB
-    brief: dict[str, Any] = {"steps": STEPS, "validate_every": STEPS, "valid_size": VALID_PAIRS, "wrap_up": False}
-    model = nmt.train(folder / "corpus", out=folder / "run", prepared=prepared, **brief)
+    brief: dict[str, Any] = {"steps": STEPS, "validate_every": STEPS, "valid_size": VALID_PAIRS}
+    model = train_to_compare(Arguments(data=[folder / "corpus"], overrides=brief), folder / "run", prepared)
     return figures | {"tokens_per_second": read_json(model / RESULTS)["tokens_per_second"]}
 
 

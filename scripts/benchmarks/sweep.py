@@ -16,7 +16,7 @@ from benchmarks.process import run_apart
 from benchmarks.rows import Measure, Row
 from benchmarks.suite import Setup
 from nmt.text.lines import write_lines
-from nmt.translation.inference.runs import bundled_model
+from nmt.translation.project import bundled_model
 
 TIMES = 10
 LINES = 2000  # of the small input; trainings get a fifth of them

@@ -20,11 +20,11 @@ def speed(setup: Setup) -> Iterator[Row]:
     files = treebank_files(setup.data)
     gold = [sentence for role, path in files.items() if role != "train" for sentence in nmt.read_tagged(path)]
     text, words = as_conllu(gold, setup.work / "text.conllu"), sum(map(len, gold))
-    tagger, peer = nmt.Tagger.load(our_tagger(setup, setup.data, 0)), UDPipe.trained(files, "tags", setup.work)
-    accuracies = 100 * tagger.evaluate(gold)["accuracy"], 100 * peer.accuracy(text)
+    folder, peer = our_tagger(setup, setup.data, 0), UDPipe.trained(files, "tags", setup.work)
+    accuracies = 100 * nmt.Tagger.load(folder).evaluate(gold)["accuracy"], 100 * peer.accuracy(text)
     for cores in sorted({1, THREADS}):
         with pinned(cores):
-            tag = partial(tagger.tag, terms_of(gold))
+            tag = partial(nmt.Tagger.load(folder, cores).tag, terms_of(gold))
             rounds = [(in_turn([tag], rounds=1)[0][0], peer.seconds(text, cores)) for _ in range(ROUNDS)]
         ours, theirs = (
             Measure(words / min(seconds), {"accuracy": accuracy})

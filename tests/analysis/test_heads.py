@@ -60,6 +60,7 @@ def test_a_head_with_mixed_habits_gets_no_role():
 def test_ablation_equals_zeroing_the_head(toy_model, toy_heads):
     from nmt.text.lines import read_lines
     from nmt.translation.inference.engine import Engine
+    from nmt.translation.model.options import SearchOptions
     from nmt.translation.scoring import bleu
 
     folder, data = toy_heads
@@ -69,14 +70,14 @@ def test_ablation_equals_zeroing_the_head(toy_model, toy_heads):
     def measure(engine):
         sources = engine.source.encode(english)
         nll = engine.evaluate(sources, engine.target.encode(german))["nll"]
-        translations = engine.target.decode([best.ids for best, *_ in engine.search(sources, beam=1)])
+        translations = engine.target.decode([best.ids for best, *_ in engine.search(sources, SearchOptions(beam=1))])
         return nll, bleu(translations, german)
 
     whole_nll, whole_bleu = measure(Engine.load(toy_model, exact=True))
     assert (summary["nll"], summary["bleu"]) == pytest.approx((whole_nll, whole_bleu), abs=1e-4)
     for head in summary["heads"]:
         engine = Engine.load(toy_model, exact=True)
-        attention = engine.model.attentions()[head["kind"]][head["layer"] - 1]
+        attention = engine.network.attentions()[head["kind"]][head["layer"] - 1]
         with torch.no_grad():
             attention.output.weight[:, (head["head"] - 1) * attention.d_k : head["head"] * attention.d_k] = 0
         nll, score = measure(engine)

@@ -22,7 +22,7 @@ from nmt.tagging.evaluation import compare
 from nmt.tagging.network import WordVectors
 from nmt.tagging.settings import PRESETS, fitted
 from nmt.tagging.tagger import logits_of
-from nmt.training import trainer
+from nmt.training import run, trainer
 
 TEST = treebank.sentences(60, seed=2)
 
@@ -71,9 +71,26 @@ def test_the_int8_lstm_is_close_to_torchs_and_a_sentence_does_not_depend_on_its_
 
 def test_the_default_shape_tags_alike_through_its_kernels(train):
     tagger = nmt.Tagger.load(train(embedding=64, hidden=64, networks=2, steps=40))
-    assert isinstance(tagger.network.fastest().members[0].layers[0], Int8Recurrent) == bool(this_processor())
+    assert isinstance(tagger._fastest.members[0].layers[0], Int8Recurrent) == bool(this_processor())
     floats = [tagger.vocabulary.tags[tag] for tag in logits(tagger, terms_of(TEST)).argmax(-1)]
     assert list(itertools.chain(*tagger.tag(terms_of(TEST)))) == floats
+
+
+def test_without_evidence_a_tagger_runs_in_float(train, monkeypatch, stop_at_step, tmp_path):
+    with stop_at_step(2), pytest.raises(KeyboardInterrupt):
+        train(embedding=64, hidden=64, out=tmp_path)
+    monkeypatch.setattr(Int8Recurrent, "forward", lambda layer, x, _: x.new_ones(*x.shape[:2], 128).cumsum(-1))
+    for folder in (tmp_path, train(embedding=64, hidden=64, steps=20)):
+        assert isinstance(nmt.Tagger.load(folder)._fastest.members[0].layers[0], Recurrent)
+
+
+def test_resuming_refuses_other_word_vectors(train, stop_at_step, tmp_path):
+    (vectors := tmp_path / "words.vec").write_text("the 1 2\nrun 1 0\n")
+    with stop_at_step(2), pytest.raises(KeyboardInterrupt):
+        train(vectors=str(vectors), out=tmp_path / "run")
+    vectors.write_text("the 2 1\nrun 1 0\n")
+    with pytest.raises(nmt.UserError, match=r"the file of vectors has changed: .*words\.vec"):
+        train(vectors=str(vectors), out=tmp_path / "run", resume=True)
 
 
 def test_an_ensemble_gives_the_mean_of_members_that_each_learn(train):
@@ -184,7 +201,7 @@ def test_evaluate_prints_and_plots_even_tags_that_look_like_code(cli, model, tmp
 def test_minutes_cover_what_came_before_training(train, monkeypatch):
     ticks = itertools.count()
     clock = types.SimpleNamespace(monotonic=lambda: 1000 + next(ticks) / 4)
-    for module in (training, trainer):
+    for module in (training, run, trainer):
         monkeypatch.setattr(module, "time", clock)
     train(steps=None, minutes=1, started=970)
     assert 57 <= clock.monotonic() - 970 <= 60
@@ -243,6 +260,10 @@ def test_a_pretrained_encoder_gives_each_word_the_states_of_its_own_pieces(train
     vectors = tagger.encode([["will", "\u200b"] * 300, [], ["the", "runss"]]).pretrained.float()
     torch.testing.assert_close(vectors[600:], expected, atol=0.01, rtol=0)
     assert vectors.abs().sum(1).min() > 0  # in every window of the long sentence
+    assert tagger.pretrained[0].model.dtype == torch.float32
+
+    tagger = nmt.Tagger.load(train(bert=str(tmp_path), steps=40, precision="bf16"))
+    assert tagger.verified == {"bf16"} and tagger.pretrained[0].model.dtype == torch.bfloat16
 
 
 def test_training_from_the_shell_holds_out_a_tenth(cli, bank, tmp_path):

@@ -53,9 +53,8 @@ class LMSubject(SummedScores):
         return {"characters": {name: len(text) for name, text in self._sets(settings)._asdict().items()}}
 
     def train(self, settings: dict[str, Any], study: Path, run: Path) -> dict[str, Any]:
-        model = nmt.LanguageModel.load(
-            nmt.train_lm(self.file, out=run, resume=True, **self.training_arguments(settings))
-        )
+        nmt.train_lm(self.file, out=run, resume=True, **self.training_arguments(settings))
+        model = nmt.LanguageModel.load(run, device=self.resolve(settings)["device"])
         nll = model.predictions(self._sets(settings).valid).nll
         results = self.finished(run, np.add.reduceat(nll, range(0, len(nll), BLOCK)).tolist())
         details = {

@@ -74,7 +74,8 @@ class TaggingSubject(SummedScores):
         nmt.train_tagger(
             self.files["train"], self.files["valid"], out=run, resume=True, **self.training_arguments(settings)
         )
-        tagger, gold = nmt.Tagger.load(run), self._read("valid", settings)
+        tagger = nmt.Tagger.load(run, device=self.resolve(settings)["device"])
+        gold = self._read("valid", settings)
         predicted = tagger.tag(terms_of(gold))
         scores = compare(gold, predicted, tagger.vocabulary.knows)
         right = [

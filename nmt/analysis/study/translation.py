@@ -7,7 +7,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import Any
 
-import nmt
 from nmt.analysis.significance import PAIRED_TEST, paired_p_values
 from nmt.analysis.study.subject import Measure
 from nmt.folder import CONFIG, RESULTS, read_json
@@ -17,10 +16,10 @@ from nmt.translation.data.corpus import Corpus
 from nmt.translation.data.locate import locate
 from nmt.translation.data.prepare import prepare
 from nmt.translation.data.settings import DataSettings
-from nmt.translation.inference.runs import project_folder
+from nmt.translation.project import VALID_TRANSLATIONS, project_folder
 from nmt.translation.training.settings import PRESETS, TranslationSettings
 
-TRANSLATIONS, REFERENCES = "valid_translations.txt", "valid_references.txt"
+REFERENCES = "valid_references.txt"
 
 
 def studies_folder() -> Path:
@@ -58,17 +57,20 @@ class TranslationSubject:
         return languages | {key: summary[key] for key in ("corpus", "pairs", "credit")}
 
     def train(self, settings: dict[str, Any], study: Path, run: Path) -> dict[str, Any]:
-        nmt.train(
-            self.data,
+        from nmt.translation.training.request import Arguments
+        from nmt.translation.training.train import train_to_compare
+
+        overrides = dict(settings)
+        preset = overrides.pop("preset", None)
+        arguments = Arguments(
+            data=self.data,
             corpus=self.corpus,
             source=self.source,
             target=self.target,
-            out=run,
-            resume=True,
-            prepared=_data_folder(settings, study),
-            wrap_up=False,
-            **settings,
+            preset=preset,
+            overrides=overrides,
         )
+        train_to_compare(arguments, run, _data_folder(settings, study))
         config, results = read_json(run / CONFIG), read_json(run / RESULTS)
         references = list(read_lines(_data_folder(settings, study) / f"valid.{config['target']}"))
         write_lines(
@@ -77,9 +79,9 @@ class TranslationSubject:
         return results | results["valid"] | {"settings": config["settings"]}
 
     def paired_test(self, base: Path, runs: list[Path]) -> tuple[list[float | None], str]:
-        references, baseline = (list(read_lines(base / name)) for name in (REFERENCES, TRANSLATIONS))
+        references, baseline = (list(read_lines(base / name)) for name in (REFERENCES, VALID_TRANSLATIONS))
         paired = [run for run in runs if list(read_lines(run / REFERENCES)) == references]  # valid_size may differ
-        p_values = paired_p_values(baseline, [list(read_lines(run / TRANSLATIONS)) for run in paired], references)
+        p_values = paired_p_values(baseline, [list(read_lines(run / VALID_TRANSLATIONS)) for run in paired], references)
         return [dict(zip(paired, p_values, strict=True)).get(run) for run in runs], PAIRED_TEST
 
 

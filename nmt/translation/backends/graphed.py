@@ -1,109 +1,151 @@
 """The Transformer's step in fixed shapes at fixed addresses, so that CUDA can replay it as one graph."""
 
+import copy
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial
-from typing import Any
+from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 import torch
 from torch import Tensor
+from torch.utils import _pytree as pytree
 
-from nmt.decoding.plain import top_candidates
+from nmt.decoding.eager import top_candidates
 from nmt.decoding.search import Candidates
 from nmt.graphs import Graphed
 from nmt.layers.attention import KeysValues
 from nmt.layers.cache import Lineage, StaticCache
-from nmt.text.subwords import PAD
+from nmt.translation.backends.base import BATCH_LIMITS, Backend
+from nmt.translation.model.network import Network
+from nmt.translation.model.spec import EITHER, Support
 from nmt.translation.model.transformer import Transformer
 
 NARROWEST = 16  # source positions
 SHRINK_AT = 4  # a batch moves to a smaller shape once it has this many times the room that it needs
 ALIGNMENT = 128  # numbers, between the starts of two tensors
 
+Recorder = Callable[[Callable[..., Any]], Any]
+
+
+class CudaGraphs(Backend):
+    supports: ClassVar[Support] = {
+        "architecture": ("transformer",),
+        "tie_kv": EITHER,
+        "tie_embeddings": EITHER,
+        "shared_embeddings": EITHER,
+        "pre_norm": EITHER,
+        "activation": ("relu", "swish", "gelu", "gelu_tanh"),
+    }
+
+    def __init__(self, network: Network, dtype: torch.dtype, record: Recorder = Graphed) -> None:
+        assert isinstance(network, Transformer)
+        self.network = network if dtype == torch.float32 else copy.deepcopy(network).to(dtype)
+        self.record = record
+        super().__init__(*BATCH_LIMITS[network.device.type])
+
+    def new_decoder(self) -> "GraphedDecoder":
+        return GraphedDecoder(self.network, self.record)
+
+
+class Slots(NamedTuple):
+    """A search's tensors. Each has a slot for every sentence in its first dimension."""
+
+    lineage: Tensor  # [slots, beam, entries]
+    memory_mask: Tensor
+    memories: list[KeysValues]
+    caches: list[KeysValues]  # each [slots, heads, entries, d_k]
+
 
 @dataclass
 class GraphedState:
     beam: int
-    tensors: list[Tensor]  # each with a slot a sentence: lineage, padding mask, the memories, the caches
-    slots: np.ndarray  # [sentences], of those still being searched; the other slots run along, unread
+    slots: Slots
+    live: np.ndarray  # [sentences]: the slots still being searched; the others run along, unread
     parents: np.ndarray  # [sentences, beam]: which beam of its sentence each continues
     position: int = 0
 
     def select(self, rows: np.ndarray) -> None:
-        self.slots = self.slots[rows[:: self.beam] // self.beam]
+        self.live = self.live[rows[:: self.beam] // self.beam]
         self.parents = rows.reshape(-1, self.beam) % self.beam
+
+
+class Step:
+    """What a graph records. The shapes of its arguments decide the shape and the address of each of `slots`."""
+
+    slots: Slots  # those of the search at hand
+
+    def __init__(self, network: Transformer) -> None:
+        self.network = network
+
+    def __call__(self, inputs: Tensor, memory_mask: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+        network, slots = self.network, self.slots
+        tokens, parents, positions = inputs  # each [slots, beam]
+        position, beam = positions[0, :1], tokens.size(1)
+        entries = position * beam + torch.arange(beam, device=inputs.device)
+        mask = Lineage(slots.lineage).extended(parents, entries)
+        caches = [StaticCache(room, entries) for room in slots.caches]
+        hidden = network.decode(tokens, position, mask, slots.memories, memory_mask, caches)
+        return top_candidates(network.output_layer.log_probabilities(hidden.flatten(0, 1)), beam, network.spec.specials)
 
 
 class GraphedDecoder:
     """Every batch lives in one block of memory, which all graphs share. So it serves one search at a time."""
 
-    def __init__(self, model: Transformer, record: Callable[[Callable[..., Any]], Any] = Graphed) -> None:
-        self.model, self.record = model, record
-        self.memory = model.output_table.new_empty(0)
-        self.tensors: list[Tensor] = []  # those of the search at hand
+    def __init__(self, network: Transformer, record: Recorder) -> None:
+        self.network, self.record = network, record
+        self.memory = network.target_embedding.weight.new_empty(0)
+        self.recorded = Step(network)
         self.replay: Any = None
 
     @torch.no_grad()  # not inference_mode: capturing creates generator state, which training would then update
     def start(self, source: np.ndarray, beam: int, steps: int) -> GraphedState:
+        spec, sentences = self.network.spec, len(source)
         width = _power_of_two(max(source.shape[1], (steps - NARROWEST + 1) // 2, NARROWEST))
         entries = (2 * width + NARROWEST) * beam  # they follow from the width, so that shapes are few
-        padded = np.pad(source, [(0, 0), (0, width - source.shape[1])], constant_values=PAD)
-        memories, memory_mask = self.model.encode(torch.as_tensor(padded, device=self.memory.device))
+        padded = np.pad(source, [(0, 0), (0, width - source.shape[1])], constant_values=spec.pad_id)
+        memories, memory_mask = self.network.encode_padded(torch.as_tensor(padded, device=self.memory.device))
 
         def filled(value: float, *shape: int) -> Tensor:
-            return self.memory.new_full((1, *shape), value).expand(len(source), *shape)
+            return self.memory.new_full((1, *shape), value).expand(sentences, *shape)
 
-        caches = [filled(0, one.heads, entries, one.d_k) for one in self.model.attentions()["decoder"] for _ in "kv"]
-        tensors = [filled(-math.inf, beam, entries), memory_mask, *(part for pair in memories for part in pair)]
-        slots = np.arange(len(source))
-        return GraphedState(beam, self._settled(tensors + caches), slots, np.zeros((len(source), beam), np.int64))
+        room = filled(0, spec.decoder_heads, entries, spec.d_k)
+        slots = Slots(filled(-math.inf, beam, entries), memory_mask, memories, [KeysValues(room, room)] * len(memories))
+        return GraphedState(beam, self._settled(slots), np.arange(sentences), np.zeros((sentences, beam), np.int64))
 
     @torch.no_grad()
     def step(self, tokens: np.ndarray, state: GraphedState) -> Candidates:
-        if len(state.slots) * SHRINK_AT <= len(state.tensors[0]):
-            kept = torch.as_tensor(state.slots, device=self.memory.device)
-            state.tensors = self._settled([tensor[kept] for tensor in state.tensors])
-            state.slots = np.arange(len(state.slots))
-        inputs = np.zeros((3, len(state.tensors[0]), state.beam), np.int64)
-        inputs[0, state.slots] = tokens.reshape(-1, state.beam)
-        inputs[1, state.slots] = state.parents
-        inputs[2] = state.position
+        if len(state.live) * SHRINK_AT <= len(state.slots.lineage):
+            live = torch.as_tensor(state.live, device=self.memory.device)
+            state.slots = self._settled(pytree.tree_map(lambda tensor: tensor[live], state.slots))
+            state.live = np.arange(len(state.live))
+        inputs = np.zeros((3, len(state.slots.lineage), state.beam), np.int64)  # one copy to the GPU for all three
+        last_tokens, parents, positions = inputs
+        last_tokens[state.live] = tokens.reshape(-1, state.beam)
+        parents[state.live] = state.parents
+        positions[:] = state.position
         state.position += 1
-        self.tensors[:] = state.tensors
-        results = self.replay(torch.from_numpy(inputs), state.tensors[1])
-        rows = (state.slots[:, None] * state.beam + np.arange(state.beam)).ravel()
+        self.recorded.slots = state.slots
+        results = self.replay(torch.from_numpy(inputs), state.slots.memory_mask)
+        rows = (state.live[:, None] * state.beam + np.arange(state.beam)).ravel()
         return Candidates(*(result.cpu().numpy()[rows] for result in results))
 
-    def _settled(self, tensors: list[Tensor]) -> list[Tensor]:
-        """Copies of `tensors` in the shared memory, with a power of two of slots. Spare ones repeat the first."""
-        sentences = len(tensors[0])
+    def _settled(self, slots: Slots) -> Slots:
+        """A copy in the shared memory, with a power of two of slots. Spare ones repeat the first."""
+        tensors, structure = pytree.tree_flatten(slots)
+        sentences = len(slots.lineage)
         shapes = [(_power_of_two(sentences), *tensor.shape[1:]) for tensor in tensors]
-        starts = np.cumsum([0] + [-(-math.prod(shape) // ALIGNMENT) * ALIGNMENT for shape in shapes]).tolist()
-        if starts[-1] > len(self.memory):  # the graphs hold addresses, so they go with the old memory
-            self.replay = self.record(partial(_step, self.model, self.tensors))
-            self.memory = self.memory.new_empty(_power_of_two(starts[-1]))
-        settled = []
-        for tensor, shape, start in zip(tensors, shapes, starts, strict=False):
-            settled.append(self.memory[start : start + math.prod(shape)].view(shape))
-            settled[-1][:sentences], settled[-1][sentences:] = tensor, tensor[:1]
-        return settled
-
-
-def _step(
-    model: Transformer, tensors: list[Tensor], inputs: Tensor, memory_mask: Tensor
-) -> tuple[Tensor, Tensor, Tensor]:
-    """The shapes of `inputs` and `memory_mask` decide the shape and the address of each of `tensors`."""
-    tokens, parents, position = inputs[0], inputs[1], inputs[2, 0, :1]  # [slots, beam] twice, and [1]
-    beam, layers = tokens.size(1), len(model.decoder)
-    entries = position * beam + torch.arange(beam, device=inputs.device)
-    mask = Lineage(tensors[0]).extended(parents, entries)
-    pairs = [KeysValues(*pair) for pair in zip(tensors[2::2], tensors[3::2], strict=True)]
-    caches = [StaticCache(pair, entries) for pair in pairs[layers:]]
-    x = model.target_embedding(tokens) + model.positions.index_select(0, position)
-    hidden = model.write(x, mask, pairs[:layers], memory_mask, caches)
-    return top_candidates(model.log_probabilities(hidden.flatten(0, 1)), beam)
+        sizes = [math.ceil(math.prod(shape) / ALIGNMENT) * ALIGNMENT for shape in shapes]
+        if sum(sizes) > len(self.memory):  # the graphs hold addresses, so they go with the old memory
+            self.replay = self.record(self.recorded)
+            self.memory = self.memory.new_empty(_power_of_two(sum(sizes)))
+        copies = []
+        for tensor, shape, room in zip(tensors, shapes, self.memory[: sum(sizes)].split(sizes), strict=True):
+            placed = room[: math.prod(shape)].view(shape)
+            placed[:sentences] = tensor
+            placed[sentences:] = tensor[:1]
+            copies.append(placed)
+        return pytree.tree_unflatten(copies, structure)
 
 
 def _power_of_two(at_least: int) -> int:

@@ -3,7 +3,7 @@
 import math
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 
@@ -12,52 +12,75 @@ from nmt.kernels.language import LANES
 from nmt.kernels.output import own_logits, top_k
 from nmt.kernels.processor import Processor
 from nmt.kernels.program import Buffer, Number
-from nmt.kernels.rowwise import embed
-from nmt.layers.embedding import Embedding
-from nmt.layers.int8 import Chains, Int8Cache, Int8Linear, Recording, Rows, Weights, as_array, padded, with_stand_ins
+from nmt.layers.int8 import (
+    Chains,
+    Ids,
+    Int8Cache,
+    Int8Linear,
+    Recording,
+    Rows,
+    Weights,
+    as_array,
+    padded,
+    with_stand_ins,
+)
 from nmt.text.sequences import Sequences
-from nmt.text.subwords import PAD
+from nmt.translation.backends.base import Backend
+from nmt.translation.model.network import Network
 from nmt.translation.model.shortlist import Shortlist
-from nmt.translation.model.transformer import Transformer
+from nmt.translation.model.spec import EITHER, MAX_POSITIONS, Support
 
+BATCH_TOKENS, BATCH_ROWS = 2048, 256  # more would push the keys and values out of the processor's cache ...
+BATCH_NUMBERS = 1 << 19  # ... unless the model is narrow: this is tokens times d_model
 ENCODER_NUMBERS = 48_000  # source pieces times d_model in one run, so that what passes between layers stays in L2
 
 
-class Int8Model:
+class Int8(Backend):
     """The packed weights, which all workers share."""
 
-    def __init__(self, model: Transformer, shortlist: Shortlist, processor: Processor) -> None:
-        self.shortlist, self.processor, self.source_size = shortlist, processor, len(shortlist.linked)
-        self.structure: Any = with_stand_ins(model, processor)
-        self.positions = Buffer.of(padded(as_array(model.positions)))
-        self.source = self._table(model.source_embedding or model.target_embedding)
-        self.target = self._table(model.target_embedding)
-        output = Weights.quantised(as_array(model.output_table), processor)
-        self.output = Buffer.of(output.values), Buffer.of(output.terms)
-        common = Weights(*(part[shortlist.common] for part in output))
-        self.common = Int8Linear(common, np.zeros(len(shortlist.common)), processor, padding_bias=-math.inf)
-        self.common_ids = Buffer.of(padded(shortlist.common))
+    uses_torch = False
+    supports: ClassVar[Support] = {
+        "architecture": ("transformer",),
+        "tie_kv": EITHER,
+        "tie_embeddings": EITHER,
+        "shared_embeddings": EITHER,
+        "pre_norm": EITHER,
+        "activation": ("relu",),
+    }
 
-    @staticmethod
-    def _table(embedding: Embedding) -> tuple[Buffer, float]:
-        return Buffer.of(padded(as_array(embedding.weight))), embedding.scale
+    def __init__(self, network: Network, shortlist: Shortlist | None, processor: Processor) -> None:
+        self.spec, self.processor = network.spec, processor
+        self.shortlist = shortlist or Shortlist.everything(self.spec)
+        self.network: Any = with_stand_ins(network, processor)
+        output = Weights.quantised(as_array(network.output_layer.table), processor)
+        self.output = Buffer.of(output.values), Buffer.of(output.terms)
+        common = self.shortlist.common
+        weights = Weights(output.values[common], output.terms[common])
+        self.common = Int8Linear(weights, np.zeros(len(common)), processor, padding_bias=-math.inf)
+        self.common_ids = Buffer.of(padded(common))
+        super().__init__(max(BATCH_NUMBERS // self.spec.d_model, BATCH_TOKENS), BATCH_ROWS)
+
+    def new_decoder(self) -> "Int8Decoder":
+        return Int8Decoder(self)
 
 
 @dataclass
 class Int8State:
-    # For each row: its last entry in the caches, its sentence's last in the memories, where its own pieces are.
-    table: np.ndarray  # [rows, 4]
+    last_decoded: np.ndarray  # [rows]: each row's last entry in the caches
+    last_encoded: np.ndarray  # [rows]: its sentence's last entry in the memories
+    spans: np.ndarray  # [rows, 2]: where its sentence's own shortlist starts, and its length
     position: int = 0
 
     def select(self, rows: np.ndarray) -> None:
-        self.table = self.table.take(rows, axis=0)
+        self.last_decoded, self.last_encoded = self.last_decoded.take(rows), self.last_encoded.take(rows)
+        self.spans = self.spans.take(rows, axis=0)
 
 
 class Int8Decoder:
     """One worker's programs and buffers. It serves one search at a time."""
 
-    def __init__(self, model: Int8Model) -> None:
-        self.model, self.longest = model, len(model.positions.array)
+    def __init__(self, model: Int8) -> None:
+        self.model = model
         # What the programs read: each row's piece and position, and what it sees in the three kinds of attention.
         self.ids, self.positions = Buffer("int64"), Buffer("int64")
         self.in_source, self.to_source, self.in_target = (Chains(Buffer("int64"), Buffer("int64")) for _ in range(3))
@@ -68,22 +91,27 @@ class Int8Decoder:
         self.endings, self.scores, self.pieces = Buffer("float32"), Buffer("float32"), Buffer("int64")
         self.wanted = Number()
 
-        self.encoder, self.decoder = (Recording(model.processor, self.longest) for _ in range(2))
-        memories = model.structure.read(self._embedded(self.encoder, *model.source), self.in_source)
+        self.encoder, self.decoder = (Recording(model.processor, MAX_POSITIONS) for _ in range(2))
+        memories = model.network.encode(Ids(self.encoder, self.ids), self.positions, self.in_source)
         self.memories = [Int8Cache(self.encoded).extended(memory) for memory in memories]
         self.caches = [Int8Cache(self.decoded) for _ in memories]
-        x = self._embedded(self.decoder, *model.target)
-        self._choose(model.structure.write(x, self.in_target, self.memories, self.to_source, self.caches))
+        ids = Ids(self.decoder, self.ids)
+        self._choose(
+            model.network.decode(ids, self.positions, self.in_target, self.memories, self.to_source, self.caches)
+        )
 
     def start(self, source: np.ndarray, beam: int, steps: int) -> Int8State:
-        if max(source.shape[1], steps) > self.longest or not 0 <= source.min() <= source.max() < self.model.source_size:
+        spec = self.model.spec
+        if max(source.shape[1], steps) > MAX_POSITIONS or not 0 <= source.min() <= source.max() < spec.source_size:
             raise IndexError("A sentence is too long for the model, or has a piece that is not in its vocabulary.")
-        real = source != PAD
+        real = source != spec.pad_id
         sentences = Sequences(source[real], real.sum(axis=1))
         last = self._encode(sentences)
         own = self.model.shortlist.of(sentences)
         self.own_ids.fill(own.ids)
-        self.stride.value, self.wanted.value, self.decoded.value = int(own.lengths.max()) + LANES, beam + SPARE, 0
+        self.stride.value = int(own.lengths.max()) + LANES
+        self.wanted.value = beam + SPARE
+        self.decoded.value = 0
 
         rows = len(source) * beam
         for buffer in (self.ids, self.positions, self.in_target.last, self.to_source.last, self.spans, self.endings):
@@ -92,16 +120,18 @@ class Int8Decoder:
             buffer.reserve(rows * steps)
         for buffer, each in ((self.own, self.stride), (self.scores, self.wanted), (self.pieces, self.wanted)):
             buffer.reserve(rows * each.value)
-        table = np.array([np.full(len(source), -1), last, own.starts, own.lengths]).T
-        return Int8State(table.repeat(beam, axis=0))
+        spans = np.array([own.starts, own.lengths]).T
+        return Int8State(np.full(rows, -1), last.repeat(beam), spans.repeat(beam, axis=0))
 
     def step(self, tokens: np.ndarray, state: Int8State) -> Candidates:
         rows, used = len(tokens), self.decoded.value
-        last_decoded, last_encoded, spans = state.table[:, 0], state.table[:, 1], state.table[:, 2:]
-        self.ids.array[:rows], self.positions.array[:rows] = tokens, state.position
-        self.in_target.previous.array[used : used + rows] = last_decoded
-        self.in_target.last.array[:rows] = last_decoded[:] = np.arange(used, used + rows)
-        self.to_source.last.array[:rows], self.spans.array[:rows] = last_encoded, spans
+        self.ids.array[:rows] = tokens
+        self.positions.array[:rows] = state.position
+        self.in_target.previous.array[used : used + rows] = state.last_decoded
+        state.last_decoded = np.arange(used, used + rows)
+        self.in_target.last.array[:rows] = state.last_decoded
+        self.to_source.last.array[:rows] = state.last_encoded
+        self.spans.array[:rows] = state.spans
         self.decoder.run_on(rows)
         self.decoded.value += rows
         state.position += 1
@@ -113,11 +143,12 @@ class Int8Decoder:
         """Fill the memories, a few whole sentences at a time. Returns each sentence's last entry."""
         total, ends = len(sentences.ids), sentences.lengths.cumsum()
         positions = np.arange(total) - sentences.starts.repeat(sentences.lengths)
-        previous, last = np.where(positions, np.arange(-1, total - 1), -1), (ends - 1).repeat(sentences.lengths)
+        previous = np.where(positions, np.arange(-1, total - 1), -1)
+        last = (ends - 1).repeat(sentences.lengths)
         self.to_source.previous.fill(previous)
         for memory in self.memories:
             memory.buffer.reserve(total)
-        cuts = (last[:: max(ENCODER_NUMBERS // self.model.positions.width, 1)][1:] + 1).tolist()
+        cuts = (last[:: max(ENCODER_NUMBERS // self.model.network.source_table.table.width, 1)][1:] + 1).tolist()
         for first, end in pairwise(sorted({0, *cuts, total})):
             self.ids.fill(sentences.ids[first:end])
             self.positions.fill(positions[first:end])
@@ -126,9 +157,6 @@ class Int8Decoder:
             self.encoded.value = first
             self.encoder.run_on(end - first)
         return ends - 1
-
-    def _embedded(self, recording: Recording, table: Buffer, scale: float) -> Rows:
-        return Rows(recording, table.width, embed, self.ids, table, scale, self.positions, self.model.positions)
 
     def _choose(self, hidden: Rows) -> None:
         model, record, rows = self.model, self.decoder.record, self.decoder.rows

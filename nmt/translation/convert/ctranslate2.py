@@ -1,6 +1,5 @@
 """A Transformer as a CTranslate2 model folder, with its subword models beside it."""
 
-import shutil
 import tempfile
 from pathlib import Path
 from typing import Any
@@ -10,28 +9,36 @@ import torch
 from torch import Tensor, nn
 
 from nmt.errors import UserError
-from nmt.folder import member
 from nmt.layers.attention import Attention
 from nmt.text.lines import write_lines
-from nmt.translation.model import stored
-from nmt.translation.model.shortlist import SHORTLIST, Shortlist
-from nmt.translation.model.transformer import Transformer
-from nmt.translation.training.settings import ModelSettings
+from nmt.translation.model.package import Package
+from nmt.translation.model.shortlist import Shortlist
+from nmt.translation.model.spec import EITHER, Support
+
+SUPPORTED: Support = {
+    "architecture": ("transformer",),
+    "tie_kv": EITHER,
+    "tie_embeddings": EITHER,
+    "shared_embeddings": EITHER,
+    "pre_norm": EITHER,
+    "activation": ("relu",),
+}
 
 
 def export(folder: Path, out: Path) -> None:
     """The weights stay float32: CTranslate2 quantises them when it loads them, as its `compute_type` says."""
     if out.is_file() or any(out.glob("*")):
         raise UserError(f"{out}: already in use, and nothing is ever overwritten. Choose another --out.")
-    model, source, target, settings, _ = stored.load(folder)
-    if not isinstance(model, Transformer):
-        raise UserError(f"{folder}: CTranslate2 has no architecture = {settings.architecture!r}. Export a Transformer.")
-    if settings.cross_heads != settings.decoder_heads:
+    package = Package.load(folder)
+    ours, source, target = package.spec, package.tokenizer.source, package.tokenizer.target
+    if beyond := ours.beyond(SUPPORTED):
+        raise UserError(f"{folder}: CTranslate2 has no {', '.join(beyond)}. Export a Transformer.")
+    if ours.cross_heads != ours.decoder_heads:
         raise UserError(
-            f"{folder}: CTranslate2 cannot express cross_heads = {settings.cross_heads} beside "
-            f"decoder_heads = {settings.decoder_heads}. Train with as many of one as of the other."
+            f"{folder}: CTranslate2 cannot express cross_heads = {ours.cross_heads} beside "
+            f"decoder_heads = {ours.decoder_heads}. Train with as many of one as of the other."
         )
-    spec = _specification(model, settings)
+    spec = _specification(package.network)
     source_pieces, target_pieces = (side.pieces(range(len(side))) for side in (source, target))
     spec.register_source_vocabulary(source_pieces)
     spec.register_target_vocabulary(target_pieces)
@@ -41,33 +48,32 @@ def export(folder: Path, out: Path) -> None:
     out.resolve().parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(prefix=".partial-", dir=out.resolve().parent) as scratch:
         spec.save(scratch)
-        for name in (stored.SOURCE_SUBWORDS, stored.TARGET_SUBWORDS):
-            shutil.copyfile(folder / name, Path(scratch, name))
-        if (folder / SHORTLIST).exists():
-            shortlist = Shortlist.load(member(folder, SHORTLIST), len(source), len(target))
-            write_lines(Path(scratch, "vmap.txt"), _vocabulary_map(shortlist, source_pieces, target_pieces))
+        package.tokenizer.save(Path(scratch))
+        if package.shortlist:
+            write_lines(Path(scratch, "vmap.txt"), _vocabulary_map(package.shortlist, source_pieces, target_pieces))
         out.mkdir(exist_ok=True)
         for file in Path(scratch).iterdir():
             file.replace(out / file.name)
 
 
-def _specification(model: Transformer, settings: ModelSettings) -> Any:
+def _specification(model: Any) -> Any:
     try:
         from ctranslate2 import specs
     except ModuleNotFoundError:
         raise UserError("Exporting needs CTranslate2: pip install ctranslate2 (the extra `export`).") from None
 
+    settings = model.spec
     alike = {"pre_norm": settings.pre_norm, "head_dim": settings.d_k}
     encoder = specs.TransformerEncoderSpec(settings.encoder_layers, settings.encoder_heads, **alike)
     decoder = specs.TransformerDecoderSpec(settings.decoder_layers, settings.decoder_heads, **alike)
-    encoder.embeddings[0].weight = _array((model.source_embedding or model.target_embedding).weight)
+    encoder.embeddings[0].weight = _array(model.source_table.weight)
     decoder.embeddings.weight = _array(model.target_embedding.weight)
-    decoder.projection.weight = _array(model.output_table)
+    decoder.projection.weight = _array(model.output_layer.table)
     for stack, blocks, final_norm in (
         (encoder, model.encoder, model.encoder_norm),
         (decoder, model.decoder, model.decoder_norm),
     ):
-        stack.position_encodings.encodings = _array(model.positions)  # its own put all sines before all cosines
+        stack.position_encodings.encodings = _array(model.input_layer.encodings)  # its own are another kind
         if settings.pre_norm:
             _set_norm(stack.layer_norm, final_norm)
         for layer, block in zip(stack.layer, blocks, strict=True):

@@ -15,6 +15,7 @@ from typing import Any
 
 import numpy as np
 
+from nmt import threads
 from nmt.errors import UserError
 from nmt.folder import read_json, write_json
 from nmt.progress import bar
@@ -146,7 +147,7 @@ def _learn(sample: list[Pair], settings: DataSettings, languages: Sequence[str])
     texts: dict[str, Sequence[str]] = dict(zip(languages, zip(*sample, strict=True), strict=True))
     if settings.joint_vocab:
         texts = {" and ".join(languages): list(chain.from_iterable(sample))}
-    with ThreadPoolExecutor() as pool:
+    with ThreadPoolExecutor(threads.count()) as pool:
         learnt = list(pool.map(lambda lines: Subwords.learn(lines, settings.vocab_size, SYMBOLS), texts.values()))
     for language, vocabulary in zip(texts, learnt, strict=True):
         if len(vocabulary) < settings.vocab_size:

@@ -2,12 +2,13 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from pathlib import Path
 from statistics import fmean
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
+from nmt import threads
 from nmt.errors import UserError
 from nmt.text.cleaning import clean_source
 from nmt.text.lines import check_aligned, one_line
@@ -15,7 +16,7 @@ from nmt.translation.inference.guards.checks import Verdict, has_letters, judge,
 from nmt.translation.inference.guards.planning import Passage, Plan, Planner
 from nmt.translation.inference.guards.spans import WORD_CHARACTER
 from nmt.translation.inference.guards.splitting import sentences
-from nmt.translation.model.conventions import Conventions
+from nmt.translation.model.options import MAX_LENGTH_PENALTY, SearchOptions
 from nmt.workers import Workers
 
 if TYPE_CHECKING:
@@ -52,10 +53,13 @@ Choices = list[Translation]  # for one text, best first; never empty
 
 
 class _Search(NamedTuple):
-    beam: int
+    options: SearchOptions
     batch_size: int | None
     n_best: int
     after_cut: bool = False  # parts get no wider beam, or a bad model would take many times as long as a good one
+
+    def at_least(self, beam: int) -> "_Search":
+        return self if self.options.beam >= beam else self._replace(options=replace(self.options, beam=beam))
 
 
 class _Attempt(NamedTuple):
@@ -66,32 +70,54 @@ class _Attempt(NamedTuple):
 class Translator:
     def __init__(self, engine: "Engine", retry: bool = True) -> None:
         """Without `retry` the first result stands, right or wrong: quick, for a model that is still learning."""
-        self.engine = engine
+        self.engine, self._package = engine, engine.package
         self._retry, self._workers = retry, Workers()
-        self._conventions = Conventions(**engine.config["data"]["conventions"])
-        self._planner = Planner(self._conventions, engine.source, engine.target, engine.settings.max_pieces)
+        self._planner = Planner(self._package.conventions, engine.source, engine.target, self._package.max_pieces)
 
     @classmethod
-    def load(cls, folder: Path | str | None = None, exact: bool = False, threads: int | None = None) -> Self:
-        """The model in `folder`, by default the latest in checkpoints/. `exact` takes the float path."""
+    def load(
+        cls,
+        folder: Path | str | None = None,
+        exact: bool = False,
+        threads: int | None = None,
+        device: str | None = None,
+    ) -> Self:
+        """The model in `folder`, or else the default one. `exact` takes the float path."""
+        from nmt.translation.inference.default import default_model
         from nmt.translation.inference.engine import Engine
-        from nmt.translation.inference.runs import default_model
 
-        return cls(Engine.load(default_model() if folder is None else Path(folder), exact=exact, threads=threads))
+        return cls(Engine.load(default_model() if folder is None else Path(folder), exact, threads, device))
 
-    def translate(self, lines: Iterable[str], beam: int | None = None, batch_size: int | None = None) -> list[str]:
-        """One line for each line. The default beam is the one that scored best on the model's validation set."""
-        return list(self._lines(lines, beam, batch_size, 1, texts_only=True))
+    def translate(
+        self,
+        lines: Iterable[str],
+        beam: int | None = None,
+        batch_size: int | None = None,
+        length_penalty: float | None = None,
+    ) -> list[str]:
+        """One line for each line. The default search is the one that scored best on the model's validation set."""
+        return list(self._lines(lines, self._search(beam, batch_size, length_penalty, 1), texts_only=True))
 
-    def trace(self, lines: Iterable[str], beam: int | None = None, batch_size: int | None = None) -> list[Translation]:
+    def trace(
+        self,
+        lines: Iterable[str],
+        beam: int | None = None,
+        batch_size: int | None = None,
+        length_penalty: float | None = None,
+    ) -> list[Translation]:
         """The same translations, each with the pieces that the model really read and wrote."""
-        return [choices[0] for choices in self._lines(lines, beam, batch_size, 1)]
+        return [choices[0] for choices in self.n_best(lines, 1, beam, batch_size, length_penalty)]
 
     def n_best(
-        self, lines: Iterable[str], n: int, beam: int | None = None, batch_size: int | None = None
+        self,
+        lines: Iterable[str],
+        n: int,
+        beam: int | None = None,
+        batch_size: int | None = None,
+        length_penalty: float | None = None,
     ) -> list[Choices]:
         """Up to `n` different translations of each line, best first. The beam is at least `n` wide."""
-        return list(self._lines(lines, beam, batch_size, n))
+        return list(self._lines(lines, self._search(beam, batch_size, length_penalty, n)))
 
     def score(self, sources: Sequence[str], targets: Sequence[str]) -> list[float]:
         """The natural log of each target's probability, given its source. Targets are scored as written."""
@@ -100,35 +126,44 @@ class Translator:
         scores: list[float] = []
         for first in range(0, len(sources), LINES_AT_ONCE):
             block = slice(first, first + LINES_AT_ONCE)
-            source_ids = self.engine.source.encode([clean_source(line) for line in sources[block]])
-            target_ids = self.engine.target.encode(list(targets[block]))
+            with threads.limited(self.engine.hardware.threads):
+                source_ids = self.engine.source.encode([clean_source(line) for line in sources[block]])
+                target_ids = self.engine.target.encode(list(targets[block]))
             for number, pair in enumerate(zip(source_ids, target_ids, strict=True), first + 1):
                 if max(map(len, pair)) > MAX_SCORED_PIECES:
                     raise UserError(f"Line {number} is over {MAX_SCORED_PIECES:,} pieces. Score one sentence a line.")
             scores += self.engine.log_probabilities(source_ids, target_ids)
         return scores
 
-    def _lines(
-        self, lines: Iterable[str], beam: int | None, batch_size: int | None, n: int, texts_only: bool = False
-    ) -> Iterator[Any]:
-        if isinstance(lines, str):
-            raise TypeError("Give a list of lines, not one string.")
+    def _search(self, beam: int | None, batch_size: int | None, length_penalty: float | None, n: int) -> _Search:
         if any(number is not None and number < 1 for number in (beam, batch_size, n)):
             raise UserError("The beam, the batch size and the number of translations must be 1 or more.")
-        search, remaining = _Search(max(beam or self.engine.config["decoding"]["beam"], n), batch_size, n), iter(lines)
+        if length_penalty is None:
+            length_penalty = self._package.search.length_penalty
+        elif not 0 <= length_penalty < MAX_LENGTH_PENALTY:
+            raise UserError(f"The length penalty must be at least 0 and below {MAX_LENGTH_PENALTY}.")
+        options = SearchOptions(beam=max(beam or self._package.search.beam, n), length_penalty=length_penalty)
+        return _Search(options, batch_size, n)
+
+    def _lines(self, lines: Iterable[str], search: _Search, texts_only: bool = False) -> Iterator[Any]:
+        if isinstance(lines, str):
+            raise TypeError("Give a list of lines, not one string.")
+        remaining = iter(lines)
         while block := list(islice(remaining, LINES_AT_ONCE)):
-            worth = sum(map(len, block)) * search.beam // CHARACTERS_A_WORKER
-            workers = max(1, min(self.engine.route.workers, len(block), worth))
+            worth = sum(map(len, block)) * search.options.beam // CHARACTERS_A_WORKER
+            workers = max(1, min(self.engine.workers, len(block), worth))
             order = sorted(range(len(block)), key=lambda row: len(block[row]))
             shares = [order[worker::workers] for worker in range(workers)]  # dealt by length, so equally hard
             jobs = [([block[row] for row in share], search, texts_only) for share in shares]
-            done = dict(zip(chain(*shares), chain(*self._workers.run(self._share, jobs)), strict=True))
+            with threads.limited(self.engine.hardware.threads if workers == 1 else 1):  # for the tokenizer
+                results = self._workers.run(self._share, jobs)
+            done = dict(zip(chain(*shares), chain(*results), strict=True))
             yield from (done[row] for row in range(len(block)))
 
     def _share(self, lines: list[str], search: _Search, texts_only: bool) -> list[Choices] | list[str]:
         """One worker's lines. Texts alone are much quicker to send back."""
         cleaned = [clean_source(line) for line in lines]
-        split = [sentences(text, self.engine.config["source"]) if has_letters(text) else [] for text in cleaned]
+        split = [sentences(text, self._package.source) if has_letters(text) else [] for text in cleaned]
         texts = [sentence for line in split for sentence in line]
         done = iter(self._follow(texts, [self._planner.plan(text) for text in texts], search))
         results = [
@@ -152,7 +187,7 @@ class Translator:
     def _passages(self, passages: list[Passage], search: _Search) -> list[Choices]:
         """Most passages come out right at once. Some of the rest are searched again, and the wrong ones are cut."""
         attempts = self._attempt(passages, search)
-        wider = search if search.after_cut else search._replace(beam=max(search.beam, RETRY_BEAM))
+        wider = search if search.after_cut else search.at_least(RETRY_BEAM)
         flawed = [row for row, attempt in enumerate(attempts) if attempt.verdict != Verdict.SOUND]
         retries = {}
         for row in flawed:
@@ -173,7 +208,7 @@ class Translator:
 
     def _attempt(self, passages: list[Passage], search: _Search) -> list[_Attempt]:
         sources = self.engine.source.encode_by_word([passage.masked for passage in passages])
-        found = self.engine.search(sources, search.beam, search.batch_size, search.beam) if sources else []
+        found = self.engine.search(sources, search.options, search.batch_size, search.options.beam) if sources else []
         tops = self.engine.target.decode([ranked[0].ids if ranked else [] for ranked in found])  # quicker in one call
         return [self._choose(*each, search.n_best) for each in zip(passages, sources, found, tops, strict=True)]
 
@@ -186,7 +221,7 @@ class Translator:
         for rank, hypothesis in enumerate(hypotheses):
             text = self.engine.target.decode([hypothesis.ids])[0] if rank else top
             text = without_loops(passage.masked, one_line(text).strip().replace("  ", " "))
-            verdict = judge(passage.masked, text, self._conventions) if self._retry else Verdict.SOUND
+            verdict = judge(passage.masked, text, self._package.conventions) if self._retry else Verdict.SOUND
             if verdict < best:
                 best, choices = verdict, {}
             if verdict == best != Verdict.WRONG and len(choices) < n:

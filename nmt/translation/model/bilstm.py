@@ -12,11 +12,11 @@ from torch import Tensor, nn
 
 from nmt.layers.attention import Attention, KeysValues, Record, padding_mask
 from nmt.layers.dropout import Dropout
+from nmt.layers.embedding import InputLayer
 from nmt.layers.linear import Linear
 from nmt.layers.recurrent import mirrored
-from nmt.text.subwords import PAD
-from nmt.translation.model.network import TranslationModel
-from nmt.translation.training.settings import ModelSettings
+from nmt.translation.model.network import Network
+from nmt.translation.model.spec import Spec
 
 Cells = tuple[Tensor, Tensor]  # an LSTM's hidden and cell state, each [1, rows, d_model]
 
@@ -48,34 +48,34 @@ class EncoderLayer(nn.Module):
         return self.norm(x + self.dropout(self.output(torch.cat([self.rightward(x)[0], leftward], dim=-1))))
 
 
-class BiLSTM(TranslationModel):
-    def __init__(self, settings: ModelSettings, source_size: int | None, target_size: int) -> None:
-        super().__init__(settings, source_size, target_size)
-        d_model = settings.d_model
-        self.encoder = nn.ModuleList(EncoderLayer(d_model, self.dropout.p) for _ in range(settings.encoder_layers))
-        self.decoder = nn.ModuleList(
-            nn.LSTM(d_model, d_model, batch_first=True) for _ in range(settings.decoder_layers)
-        )
+class BiLSTM(Network):
+    def __init__(self, spec: Spec, dropout: float = 0.0) -> None:
+        super().__init__(spec)
+        self.input_layer, self.dropout = InputLayer(None, dropout), Dropout(dropout)
+        d_model = spec.d_model
+        self.encoder = nn.ModuleList(EncoderLayer(d_model, dropout) for _ in range(spec.encoder_layers))
+        self.decoder = nn.ModuleList(nn.LSTM(d_model, d_model, batch_first=True) for _ in range(spec.decoder_layers))
         self.decoder_norms = nn.ModuleList(nn.LayerNorm(d_model) for _ in self.decoder)
-        self.attention = Attention("cross", d_model, settings.cross_heads, settings.d_k, settings.tie_kv)
+        self.attention = Attention("cross", d_model, spec.cross_heads, spec.d_k, spec.tie_kv)
         self.attention_norm = nn.LayerNorm(d_model)
 
     def forward(self, source: Tensor, target_in: Tensor, record: Record | None = None) -> Tensor:
         return self._decode(target_in, self.start(source, beam=1), record)
 
     def start(self, source: Tensor, beam: int) -> BiLSTMState:
-        x = self.dropout(self.embed_source(source))
-        lengths = (source != PAD).sum(1)
+        x = self.input_layer(self.source_table, source)
+        is_padding = source == self.spec.pad_id
+        lengths = (~is_padding).sum(1)
         for layer in self.encoder:
             x = layer(x, lengths)
-        mask = padding_mask(source == PAD, x.dtype)
+        mask = padding_mask(is_padding, x.dtype)
         return BiLSTMState(beam, self.attention.keys_values(x), mask, [None] * len(self.decoder))
 
     def step(self, tokens: Tensor, state: BiLSTMState) -> Tensor:
-        return self.log_probabilities(self._decode(tokens[:, None], state)[:, 0])
+        return self.output_layer.log_probabilities(self._decode(tokens[:, None], state)[:, 0])
 
     def _decode(self, target_in: Tensor, state: BiLSTMState, record: Record | None = None) -> Tensor:
-        x = self.dropout(self.target_embedding(target_in))
+        x = self.input_layer(self.target_embedding, target_in)
         for layer, (lstm, norm) in enumerate(zip(self.decoder, self.decoder_norms, strict=True)):
             output, state.cells[layer] = lstm(x, state.cells[layer])
             x = norm(x + self.dropout(output))

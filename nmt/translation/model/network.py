@@ -1,37 +1,53 @@
-"""What the translation models have in common: embeddings, the output layer, and the way they start out."""
+"""What the translation networks have in common: their embeddings, their output layer, and the way they start out."""
 
 from abc import ABC, abstractmethod
+from typing import Any
 
+import torch
 from torch import Tensor, nn
 
 from nmt.layers.attention import Attention, Record
-from nmt.layers.dropout import Dropout
-from nmt.layers.embedding import Embedding
-from nmt.translation.training.settings import ModelSettings
+from nmt.layers.embedding import Embedding, OutputLayer
+from nmt.translation.model.spec import Spec
+
+EMBEDDING_SCALE = LINEAR_SCALE = 0.5  # of the first weights, relative to those that would keep a signal's size
 
 
-class TranslationModel(nn.Module, ABC):
-    def __init__(self, settings: ModelSettings, source_size: int | None, target_size: int) -> None:
-        """`source_size` is None where the source shares the target's table."""
+class Network(nn.Module, ABC):
+    def __init__(self, spec: Spec) -> None:
         super().__init__()
-        self.source_embedding = Embedding(source_size, settings.d_model) if source_size else None
-        self.target_embedding = Embedding(target_size, settings.d_model)
-        self.output_embedding = None if settings.tie_embeddings else Embedding(target_size, settings.d_model)
-        self.dropout = Dropout(settings.dropout or 0.0)
+        self.spec = spec
+        self.source_embedding = None if spec.shared_embeddings else Embedding(spec.source_size, spec.d_model)
+        self.target_embedding = Embedding(spec.target_size, spec.d_model)
+        self.output_embedding = None if spec.tie_embeddings else Embedding(spec.target_size, spec.d_model)
 
     @abstractmethod
     def forward(self, source: Tensor, target_in: Tensor, record: Record | None = None) -> Tensor:
         """Teacher forcing: [batch, source length] and [batch, target length] to [batch, target length, d_model]."""
 
-    def embed_source(self, ids: Tensor) -> Tensor:
-        return (self.source_embedding or self.target_embedding)(ids)
+    @abstractmethod
+    def start(self, source: Tensor, beam: int) -> Any:
+        """The state of a search, as nmt.decoding.eager describes it."""
+
+    @abstractmethod
+    def step(self, tokens: Tensor, state: Any) -> Tensor:
+        """The last `tokens` [rows] to the log-probabilities [rows, vocabulary] of the next."""
+
+    def predict(self, source: Tensor, target: Tensor, record: Record | None = None) -> Tensor:
+        """The hidden state from which each token of `target` is predicted: for a b c EOS, it reads BOS a b c."""
+        return self(source, nn.functional.pad(target[:, :-1], (1, 0), value=self.spec.bos_id), record)
 
     @property
-    def output_table(self) -> Tensor:
-        return (self.output_embedding or self.target_embedding).weight
+    def source_table(self) -> Embedding:
+        return self.source_embedding or self.target_embedding
 
-    def log_probabilities(self, hidden: Tensor) -> Tensor:
-        return (hidden @ self.output_table.T).float().log_softmax(-1)
+    @property
+    def output_layer(self) -> OutputLayer:
+        return OutputLayer((self.output_embedding or self.target_embedding).weight)
+
+    @property
+    def device(self) -> torch.device:
+        return self.target_embedding.weight.device
 
     def attentions(self) -> dict[str, list[Attention]]:
         """For each kind of attention, its module in each layer."""
@@ -48,7 +64,3 @@ class TranslationModel(nn.Module, ABC):
             elif isinstance(module, nn.Linear):
                 nn.init.normal_(module.weight, std=LINEAR_SCALE / module.in_features**0.5)
                 nn.init.zeros_(module.bias)
-
-
-EMBEDDING_SCALE = 0.5
-LINEAR_SCALE = 0.5

@@ -9,8 +9,7 @@ import torch
 
 from nmt.folder import damaged, read_tensors, write_tensors
 from nmt.text.sequences import Sequences
-from nmt.text.subwords import EOS, Subwords
-from nmt.translation.training.lexicon import best_translations
+from nmt.translation.model.spec import Spec
 
 SHORTLIST = "shortlist.safetensors"
 
@@ -21,24 +20,24 @@ class Shortlist:
     linked: Sequences  # for each source piece, the other target pieces that it brings in
 
     @classmethod
-    def everything(cls, source_size: int, target_size: int) -> Self:
-        return cls(np.arange(EOS, target_size), Sequences(np.zeros(0, np.int32), np.zeros(source_size, np.int32)))
+    def everything(cls, spec: Spec) -> Self:
+        ordinary = np.delete(np.arange(spec.target_size), list(set(spec.specials)))
+        return cls.from_links(np.append(spec.eos_id, ordinary), np.zeros((0, 2), np.int32), spec.source_size)
 
     @classmethod
-    def learn(
-        cls, pairs: tuple[Sequences, Sequences], source: Subwords, target: Subwords, common: int, each: int
-    ) -> Self:
-        """`common` pieces, EOS and the most frequent. For a source piece, its likeliest `each` others, and itself."""
-        counts = pairs[1].counts(len(target))
-        frequent = np.argsort(-counts[EOS + 1 :], kind="stable")[: common - 1] + EOS + 1
-        rare = np.setdiff1d(np.arange(EOS + 1, len(target)), frequent)
+    def from_links(cls, common: np.ndarray, links: np.ndarray, source_size: int) -> Self:
+        """`links` [count, 2] are source and target pieces. Repeats, and links to common pieces, are dropped."""
+        sources, targets = np.unique(links[~np.isin(links[:, 1], common)], axis=0).T
+        return cls(common, Sequences(targets.astype(np.int32), np.bincount(sources, minlength=source_size)))
 
-        of_source, of_target, _ = best_translations(*pairs, rare[counts[rare] > 0], each)
-        links = set(zip(of_source.tolist(), of_target.tolist(), strict=True))
-        spelt = dict(zip(target.pieces(rare), rare.tolist(), strict=True))  # names and numbers are copied
-        links |= {(id_, spelt[piece]) for id_, piece in enumerate(source.pieces(range(len(source)))) if piece in spelt}
-        table = np.array(sorted(links), np.int32).reshape(-1, 2)
-        return cls(np.append(EOS, frequent), Sequences(table[:, 1], np.bincount(table[:, 0], minlength=len(source))))
+    @property
+    def links(self) -> np.ndarray:
+        return np.stack([self.linked.owners(), self.linked.ids], axis=1)
+
+    def joined(self, other: "Shortlist") -> "Shortlist":
+        """It allows whatever either allows."""
+        common = np.concatenate([self.common, np.setdiff1d(other.common, self.common)])
+        return Shortlist.from_links(common, np.concatenate([self.links, other.links]), len(self.linked))
 
     def of(self, sentences: Sequences) -> Sequences:
         """For each sentence, the pieces that it may use besides the common ones."""
@@ -53,7 +52,7 @@ class Shortlist:
         write_tensors(path, {name: torch.from_numpy(array) for name, array in narrow.items()}, {})
 
     @classmethod
-    def load(cls, path: Path, source_size: int, target_size: int) -> Self:
+    def load(cls, path: Path, spec: Spec) -> Self:
         """The kernels take these numbers for addresses, so every one of them is checked."""
         tensors, _ = read_tensors(path)
         if set(tensors) != {"common", "linked", "lengths"} or any(tensor.dim() != 1 for tensor in tensors.values()):
@@ -62,9 +61,10 @@ class Shortlist:
         pieces = np.concatenate([common[1:], linked])
         if not (
             len(common) > 1
-            and common[0] == EOS
-            and EOS < pieces.min() <= pieces.max() < target_size
-            and (len(lengths), lengths.sum()) == (source_size, len(linked))
+            and common[0] == spec.eos_id
+            and 0 <= pieces.min() <= pieces.max() < spec.target_size
+            and not np.isin(pieces, spec.specials).any()
+            and (len(lengths), lengths.sum()) == (spec.source_size, len(linked))
             and lengths.min() >= 0
         ):
             raise damaged(path, "it does not fit the subword models")

@@ -3,17 +3,16 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+import torch
 from torch import Tensor, nn
 
 from nmt.layers.attention import Attention, KeysValues, Record, causal_mask, padding_mask
-from nmt.layers.blocks import Block
+from nmt.layers.blocks import Block, FeedForward, Residual
 from nmt.layers.cache import Cache, GrowingCache
-from nmt.layers.embedding import sinusoids
-from nmt.text.subwords import PAD
-from nmt.translation.model.network import TranslationModel
-from nmt.translation.training.settings import ModelSettings
-
-MAX_POSITIONS = 2304
+from nmt.layers.embedding import InputLayer, compute_dtype
+from nmt.layers.positions import sinusoids
+from nmt.translation.model.network import Network
+from nmt.translation.model.spec import MAX_POSITIONS, Spec
 
 
 @dataclass
@@ -33,71 +32,77 @@ class TransformerState:
             self.memory_mask = self.memory_mask[sentences]
 
 
-class Transformer(TranslationModel):
-    positions: Tensor
+class Transformer(Network):
+    """Every backend runs `encode` and `decode`. They differ only in their masks and caches, and in their layers."""
 
-    def __init__(self, settings: ModelSettings, source_size: int | None, target_size: int) -> None:
-        super().__init__(settings, source_size, target_size)
+    def __init__(self, spec: Spec, dropout: float = 0.0) -> None:
+        super().__init__(spec)
+
+        def norm() -> nn.Module:
+            return nn.LayerNorm(spec.d_model)
 
         def attention(kind: str, heads: int) -> Attention:
-            return Attention(kind, settings.d_model, heads, settings.d_k, settings.tie_kv)
+            return Attention(kind, spec.d_model, heads, spec.d_k, spec.tie_kv)
 
         def block(self_attention: Attention, cross_attention: Attention | None = None) -> Block:
-            return Block(self_attention, cross_attention, settings.d_ff, settings.dropout or 0.0, settings.pre_norm)
+            feed_forward = FeedForward(spec.d_model, spec.d_ff, spec.activation)
+            return Block(
+                self_attention, cross_attention, feed_forward, lambda: Residual(norm(), dropout, spec.pre_norm)
+            )
 
-        def final_norm() -> nn.Module:
-            return nn.LayerNorm(settings.d_model) if settings.pre_norm else nn.Identity()
-
+        self.input_layer = InputLayer(sinusoids(MAX_POSITIONS, spec.d_model), dropout)
         self.encoder = nn.ModuleList(
-            block(attention("encoder", settings.encoder_heads)) for _ in range(settings.encoder_layers)
+            block(attention("encoder", spec.encoder_heads)) for _ in range(spec.encoder_layers)
         )
         self.decoder = nn.ModuleList(
-            block(attention("decoder", settings.decoder_heads), attention("cross", settings.cross_heads))
-            for _ in range(settings.decoder_layers)
+            block(attention("decoder", spec.decoder_heads), attention("cross", spec.cross_heads))
+            for _ in range(spec.decoder_layers)
         )
-        self.encoder_norm, self.decoder_norm = final_norm(), final_norm()
-        self.register_buffer("positions", sinusoids(MAX_POSITIONS, settings.d_model), persistent=False)
+        self.encoder_norm = norm() if spec.pre_norm else nn.Identity()
+        self.decoder_norm = norm() if spec.pre_norm else nn.Identity()
 
-    def forward(self, source: Tensor, target_in: Tensor, record: Record | None = None) -> Tensor:
-        memories, memory_mask = self.encode(source, record)
-        x = self._positioned(self.target_embedding(target_in))
-        mask = causal_mask(x.size(1), x)  # padding comes last, so this hides it too
-        return self.write(x, mask, memories, memory_mask, record=record)
-
-    def encode(self, source: Tensor, record: Record | None = None) -> tuple[list[KeysValues], Tensor]:
-        """The source as each decoder block reads it, and the mask of its padding."""
-        x = self._positioned(self.embed_source(source))
-        mask = padding_mask(source == PAD, x.dtype)
-        return self.read(x, mask, record), mask
-
-    def read(self, x: Tensor, mask: Tensor, record: Record | None = None) -> list[KeysValues]:
-        """The encoder's blocks. Every path, exact or fast, runs through this and `write`."""
+    def encode(self, ids: Tensor, positions: Tensor, mask: Tensor, record: Record | None = None) -> list[KeysValues]:
+        """The memories: the source as each decoder block attends to it."""
+        x = self.input_layer(self.source_table, ids, positions)
         for block in self.encoder:
             x = block(x, mask, record=record)
         x = self.encoder_norm(x)
         return [block.cross_attention.keys_values(x) for block in self.decoder]  # type: ignore[union-attr,operator]
 
-    def write(
+    def decode(
         self,
-        x: Tensor,
+        ids: Tensor,  # [batch, length]
+        positions: Tensor,  # [length]
         mask: Tensor | None,
         memories: Sequence[KeysValues],
         memory_mask: Tensor,
         caches: Sequence[Cache] | None = None,
         record: Record | None = None,
     ) -> Tensor:
-        """The decoder's blocks."""
+        x = self.input_layer(self.target_embedding, ids, positions)
         for layer, block in enumerate(self.decoder):
-            x = block(x, mask, memories[layer], memory_mask, caches and caches[layer], record)
+            x = block(x, mask, memories[layer], memory_mask, caches[layer] if caches else None, record)
         return self.decoder_norm(x)
 
+    def encode_padded(self, source: Tensor, record: Record | None = None) -> tuple[list[KeysValues], Tensor]:
+        """The memories of `source` [batch, length], and the mask of its padding."""
+        mask = padding_mask(source == self.spec.pad_id, compute_dtype(self.source_table.weight))
+        return self.encode(source, _positions(source), mask, record), mask
+
+    def forward(self, source: Tensor, target_in: Tensor, record: Record | None = None) -> Tensor:
+        memories, memory_mask = self.encode_padded(source, record)
+        mask = causal_mask(target_in.size(1), like=memory_mask)  # padding comes last, so this hides it too
+        return self.decode(target_in, _positions(target_in), mask, memories, memory_mask, record=record)
+
     def start(self, source: Tensor, beam: int) -> TransformerState:
-        return TransformerState(beam, *self.encode(source), [GrowingCache() for _ in self.decoder])
+        return TransformerState(beam, *self.encode_padded(source), [GrowingCache() for _ in self.decoder])
 
     def step(self, tokens: Tensor, state: TransformerState) -> Tensor:
-        x = self._positioned(self.target_embedding(tokens[:, None]), state.position)  # [rows, 1, d_model]
+        position = tokens.new_full((1,), state.position)
         state.position += 1
-        return self.log_probabilities(self.write(x, None, state.memories, state.memory_mask, state.caches)[:, 0])
+        hidden = self.decode(tokens[:, None], position, None, state.memories, state.memory_mask, state.caches)
+        return self.output_layer.log_probabilities(hidden[:, 0])
 
-    def _positioned(self, x: Tensor, first: int = 0) -> Tensor:
-        return self.dropout(x + self.positions[first : first + x.size(1)].to(x.dtype))
+
+def _positions(ids: Tensor) -> Tensor:
+    return torch.arange(ids.size(1), device=ids.device)

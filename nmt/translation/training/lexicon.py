@@ -3,11 +3,31 @@
 import numpy as np
 
 from nmt.text.sequences import Sequences
+from nmt.translation.model.shortlist import Shortlist
+from nmt.translation.model.spec import Spec
+from nmt.translation.model.tokenizer import Tokenizer
 
 MOST_EXAMPLES = 100  # of one target piece
 PIECES_AT_ONCE = 500
 ROUNDS = 3
 FAINTEST = 0.05  # of an even share of a source piece's probability, below which a link is noise
+
+
+def learn_shortlist(
+    pairs: tuple[Sequences, Sequences], spec: Spec, tokenizer: Tokenizer, common: int, each: int
+) -> Shortlist:
+    """`common` pieces, EOS and the most frequent. For a source piece, its likeliest `each` others, and itself."""
+    counts = pairs[1].counts(spec.target_size)
+    ordinary = Shortlist.everything(spec).common[1:]
+    frequent = ordinary[np.argsort(-counts[ordinary], kind="stable")[: common - 1]]
+    rare = np.setdiff1d(ordinary, frequent)
+
+    of_source, of_target, _ = best_translations(*pairs, rare[counts[rare] > 0], each)
+    spelt = dict(zip(tokenizer.target.pieces(rare), rare.tolist(), strict=True))  # names and numbers are copied
+    source_pieces = tokenizer.source.pieces(range(spec.source_size))
+    copies = [(id_, spelt[piece]) for id_, piece in enumerate(source_pieces) if piece in spelt]
+    links = np.array([*zip(of_source.tolist(), of_target.tolist(), strict=True), *copies], np.int32).reshape(-1, 2)
+    return Shortlist.from_links(np.append(spec.eos_id, frequent), links, spec.source_size)
 
 
 def best_translations(sources: Sequences, targets: Sequences, pieces: np.ndarray, each: int) -> list[np.ndarray]:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from nmt.text.sequences import Sequences
-from nmt.text.subwords import EOS
+from nmt.translation.model.spec import Spec
 from nmt.translation.training.lexicon import best_translations
 
 LINKS = 32  # of each source piece
@@ -16,12 +16,12 @@ BY_FREQUENCY = 0.05  # the share of the weight that goes by frequency alone, so 
 
 
 class Proposal:
-    def __init__(self, pairs: tuple[Sequences, Sequences], source_size: int, target_size: int) -> None:
-        counts = pairs[1].counts(target_size)
+    def __init__(self, pairs: tuple[Sequences, Sequences], spec: Spec) -> None:
+        counts = pairs[1].counts(spec.target_size)
         of_source, of_target, self.probabilities = best_translations(*pairs, np.flatnonzero(counts), LINKS)
-        self.links = Sequences(np.arange(len(of_source)), np.bincount(of_source, minlength=source_size))
+        self.links = Sequences(np.arange(len(of_source)), np.bincount(of_source, minlength=spec.source_size))
         self.targets = of_target
-        counts[EOS] += len(pairs[1])
+        counts[spec.eos_id] += len(pairs[1])
         self.frequencies = (counts + 0.5) / (counts + 0.5).sum()
 
     def __call__(self, source: Tensor) -> Tensor:

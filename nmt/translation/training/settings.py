@@ -3,30 +3,17 @@
 import dataclasses
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from nmt.config import setting
 from nmt.training.presets import Presets, filled
 from nmt.training.settings import TrainingSettings
 from nmt.translation.data.settings import DataSettings
-
-MAX_BEAM = 100
+from nmt.translation.model.spec import Shape, Spec
 
 
 @dataclass(frozen=True, kw_only=True)
-class ModelSettings:
-    architecture: Literal["transformer", "bilstm"] = setting("transformer", "The kind of model.")
-    d_model: int = setting(512, "Width of the embeddings and of every layer's output.", minimum=1, below=16385)
-    encoder_layers: int = setting(2, "Blocks in the encoder.", minimum=1, below=257)
-    decoder_layers: int = setting(2, "Blocks in the decoder.", minimum=1, below=257)
-    encoder_heads: int = setting(4, "Self-attention heads in each encoder block.", minimum=1, below=257)
-    decoder_heads: int = setting(4, "Self-attention heads in each decoder block.", minimum=1, below=257)
-    cross_heads: int = setting(4, "Heads with which each decoder block reads the source.", minimum=1, below=257)
-    d_k: int = setting(128, "Width of one head, whatever d_model and the number of heads.", minimum=1, below=16385)
-    d_ff: int = setting(2048, "Inner width of the feed-forward layers.", minimum=1, below=65537)
-    tie_kv: bool = setting(False, "One matrix makes both keys and values, in every attention layer.")
-    tie_embeddings: bool = setting(True, "One table for target and output, and with joint_vocab for the source too.")
-    pre_norm: bool = setting(False, "Normalise before each sublayer, not after it as the paper does.")
+class ModelSettings(Shape):
     dropout: float | None = setting(None, "On embeddings and sublayer outputs. auto: by corpus and budget.", below=1)
 
 
@@ -38,14 +25,6 @@ class TranslationSettings(TrainingSettings, ModelSettings, DataSettings):
     )
     scored_pairs: int | None = setting(None, "Validation pairs behind the final scores. auto: all.", minimum=1)
     consistency: float = setting(0.0, "Weight of the disagreement between two dropout passes (R-Drop).")
-
-
-@dataclass(frozen=True, kw_only=True)
-class SearchSettings:
-    """How a model translates by default. Validation chooses these at the end of training."""
-
-    beam: int = setting(4, "Hypotheses kept for a sentence.", minimum=1, below=MAX_BEAM + 1)
-    length_penalty: float = setting(1.0, "The power of the length by which a score is divided.", below=10)
 
 
 PRESETS = Presets(TranslationSettings, Path(__file__).with_name("presets"), "standard")
@@ -70,6 +49,12 @@ def fitted(settings: TranslationSettings, pairs: int, tokens: int, on_cpu: bool)
         useful = 0.1 if passes < 8 else 0.2 if passes < 16 else 0.3
         settings = dataclasses.replace(settings, dropout=min(automatic["dropout"], useful))
     return settings
+
+
+def spec_of(settings: TranslationSettings, source_size: int, target_size: int) -> Spec:
+    shape = {field.name: getattr(settings, field.name) for field in dataclasses.fields(Shape)}
+    shared = settings.joint_vocab and settings.tie_embeddings
+    return Spec(**shape, source_size=source_size, target_size=target_size, shared_embeddings=shared)
 
 
 def affordable_tokens(settings: TranslationSettings, corpus_tokens: int, on_cpu: bool) -> float:

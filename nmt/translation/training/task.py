@@ -1,23 +1,23 @@
 """Translation as the trainer sees it: batches of pairs, a loss, and validation through the Translator."""
 
 import copy
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from torch import Tensor, nn
 
-from nmt.device import Hardware
+from nmt.hardware import Hardware
 from nmt.layers.loss import CrossEntropy
 from nmt.text.batching import sample_rows
 from nmt.text.sequences import Sequences
-from nmt.text.subwords import PAD
 from nmt.training.task import Validation
 from nmt.translation.data.prepare import Prepared
 from nmt.translation.inference.engine import Engine
 from nmt.translation.inference.translator import Translator
-from nmt.translation.model.stored import Stored
+from nmt.translation.model.package import Package
 from nmt.translation.scoring import bleu
-from nmt.translation.training.pairs import PairBatches, decoder_input
+from nmt.translation.training.pairs import PairBatches
 from nmt.translation.training.sampling import Proposal
 from nmt.translation.training.settings import TranslationSettings, affordable_tokens
 
@@ -29,18 +29,20 @@ BLEU_IS_STEADY_FROM = 1000
 
 
 class TranslationTask(PairBatches):
-    def __init__(self, data: Prepared, settings: TranslationSettings, config: dict[str, Any], hardware: Hardware):
+    def __init__(
+        self, package: Package, data: Prepared, settings: TranslationSettings, hardware: Hardware, first_device: str
+    ) -> None:
+        """The batches and the validation sample follow from `first_device`, so that resuming elsewhere keeps them."""
         assert settings.batch_tokens
-        super().__init__(
-            *data.train, settings.batch_tokens, hardware.device.type == "cuda" and not settings.sampled_pieces
-        )
-        self.data, self.settings, self.config, self.hardware = data, settings, config, hardware
+        few_shapes = first_device == "cuda" and not settings.sampled_pieces
+        super().__init__(*data.train, package.spec.specials, settings.batch_tokens, few_shapes)
+        self.package, self.settings, self.hardware = package, settings, hardware
 
         self.criterion = CrossEntropy(settings.label_smoothing, settings.consistency)
         if settings.sampled_pieces:
-            self.proposal = Proposal(sample_pairs(data.train, LEXICON_PAIRS), len(data.source), len(data.target))
+            self.proposal = Proposal(sample_pairs(data.train, LEXICON_PAIRS), package.spec)
 
-        tokens = affordable_tokens(settings, len(self.target.ids), hardware.device.type == "cpu")
+        tokens = affordable_tokens(settings, len(self.target.ids), first_device == "cpu")
         size = int(np.clip(tokens / TOKENS_PER_CURVE_PAIR, *CURVE_PAIRS))
         self.train_sample, self.valid_sample = sample_pairs(data.train, size), sample_pairs(data.valid, size)
         self.valid_sources, self.valid_references = valid_text(data, size)
@@ -51,18 +53,19 @@ class TranslationTask(PairBatches):
         # [passes * batch, length, ...] to [batch * length * passes, ...]: a token's passes lie side by side.
         hidden, labels = (
             tensor.unflatten(0, (passes, -1)).movedim(0, 2).flatten(0, 2)
-            for tensor in (model(source, decoder_input(target)), target)
+            for tensor in (model.predict(source, target), target)
         )
-        arguments = hidden, model.output_table, labels, labels != PAD
+        arguments = hidden, model.output_layer.table, labels, labels != self.specials.pad
         if self.settings.sampled_pieces:
             return self.criterion.sampled(*arguments, self.proposal(source), self.settings.sampled_pieces) / passes
         return self.criterion(*arguments) / passes
 
     def validate(self, model: nn.Module) -> Validation:
         """Without dropout, smoothing or sampling, and always on the same pairs."""
-        frozen: Any = copy.deepcopy(model, {id(p): nn.Parameter(p.to(self.hardware.dtype)) for p in model.parameters()})
-        frozen = frozen.eval().to(self.hardware.dtype)
-        engine = Engine(Stored(frozen, self.data.source, self.data.target, self.settings, self.config))
+        dtype = self.hardware.dtype
+        converted = {id(weight): nn.Parameter(weight.to(dtype)) for weight in model.parameters()}
+        frozen: Any = copy.deepcopy(model, converted).eval().to(dtype)
+        engine = Engine(replace(self.package, network=frozen), self.hardware)
         train, valid = engine.evaluate(*self.train_sample), engine.evaluate(*self.valid_sample)
         metrics = {"train_nll": train["nll"], "valid_nll": valid["nll"], "accuracy": valid["accuracy"]}
         if np.isfinite(valid["nll"]):

@@ -1,30 +1,25 @@
-"""A translation run from end to end: claim a folder, prepare the data, train, wrap up."""
+"""A translation run from end to end: prepare the data, train, and wrap up."""
 
 import dataclasses
 import gc
 import logging
 import os
-import shutil
-from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Sequence
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-import torch
-
-from nmt.device import Hardware
 from nmt.errors import UserError
-from nmt.folder import CONFIG, REQUEST, PathLike, write_json
+from nmt.folder import REQUEST, PathLike
 from nmt.progress import show_notes
 from nmt.training import ranks
-from nmt.training.run import has_finished, held
-from nmt.training.trainer import Trainer
+from nmt.training.run import Results, Run, conduct
 from nmt.translation.data.prepare import Prepared, prepare
-from nmt.translation.inference import runs
-from nmt.translation.model import stored
-from nmt.translation.training.request import Arguments, Request, new_request, resumed_request
-from nmt.translation.training.results import write_results
-from nmt.translation.training.settings import SearchSettings, TranslationSettings, fitted
+from nmt.translation.model.conventions import Conventions
+from nmt.translation.model.package import Package, new_network
+from nmt.translation.model.tokenizer import Tokenizer
+from nmt.translation.training import results, runs
+from nmt.translation.training.request import Arguments, Job, new_job, resumed_job
+from nmt.translation.training.settings import TranslationSettings, fitted, spec_of
 from nmt.translation.training.task import TranslationTask
 
 log = logging.getLogger(__name__)
@@ -42,94 +37,126 @@ def train(
     resume: bool = False,
     init: PathLike | None = None,
     threads: int | None = None,
-    prepared: PathLike | None = None,
-    wrap_up: bool = True,
+    submission: PathLike | None = None,
     **settings: object,
 ) -> Path:
-    """Train a translation model and return its folder. The arguments are those of `nmt train`, and any setting.
-
-    Several runs may share one `prepared` folder of encoded data. Without `wrap_up`, the run ends with its validation
-    scores: no beam is chosen, no curve drawn and no test set translated.
-    """
+    """Train a translation model and return its folder. The arguments are those of `nmt train`, and any setting."""
     show_notes()
-    if threads:
-        torch.set_num_threads(threads)
-    paths = [Path(path) for path in ([data] if isinstance(data, str | os.PathLike) else data or [])]
-    names = [corpus] if isinstance(corpus, str) else corpus or []
-    arguments = Arguments(paths, names, source, target, preset, _path(config), _path(init), settings)
-
+    arguments = Arguments(
+        data=[Path(path) for path in ([data] if isinstance(data, str | os.PathLike) else data or [])],
+        corpus=[corpus] if isinstance(corpus, str) else corpus or [],
+        source=source,
+        target=target,
+        preset=preset,
+        config=_path(config),
+        init=_path(init),
+        overrides=settings,
+    )
     folder = _path(out) or (_latest_unfinished() if resume else None)
-    continuing = resume and folder is not None and (folder / REQUEST).exists()
-    if resume and not continuing and not any(vars(arguments).values()):  # else one command starts and resumes a job
+    if resume and folder and not (folder / REQUEST).exists() and not any(vars(arguments).values()):
         raise UserError(f"{folder}: no run to resume here. Check the path, or leave out --resume to start one.")
-    request = resumed_request(arguments, folder) if folder and continuing else new_request(arguments)
-    hardware = Hardware.choose(request.settings.device, request.settings.precision)
-    with ranks.joined(hardware), ExitStack() as stack:
-        if ranks.is_main():
-            folder = folder or stack.enter_context(_new_folder(request, preset))
-            stack.enter_context(held(folder, None if continuing else request.record, runs.resume_command(folder)))
-        folder = Path(ranks.broadcast_text(str(folder)))
-        if not has_finished(folder):
-            _run(request, hardware, folder, _path(prepared) or folder / "data", wrap_up)
-    return folder
+    job = _job(arguments, folder if resume else None)
+    place = folder or partial(_new_folder, job, "fine-tuned" if job.init else preset or "standard")
+
+    def work(run: Run[TranslationSettings]) -> Results | None:
+        return _work(run, job, run.folder / "data", wrap_up=True)
+
+    def announce(folder: Path) -> None:
+        runs.report_default(folder)
+        if submission:
+            runs.hand_in(folder, Path(submission))
+
+    return conduct(job.request, work, place, resume=resume, threads=threads, go_on=runs.resume_command, then=announce)
 
 
-def _run(request: Request, hardware: Hardware, folder: Path, data_folder: Path, wrap_up: bool) -> None:
-    parent = stored.load(request.init) if request.init else None
+def train_to_compare(arguments: Arguments, folder: Path, data_folder: Path | None = None) -> Path:
+    """Start or resume a run that ends with its validation scores. Several may share one folder of encoded data."""
+    job = _job(arguments, folder)
+
+    def work(run: Run[TranslationSettings]) -> Results | None:
+        return _work(run, job, data_folder or folder / "data", wrap_up=False)
+
+    return conduct(job.request, work, folder, resume=True)
+
+
+def _job(arguments: Arguments, resumed: Path | None) -> Job:
+    """Where there is nothing to resume it is a new one, so that one command can both start and resume a run."""
+    return resumed_job(arguments, resumed) if resumed and (resumed / REQUEST).exists() else new_job(arguments)
+
+
+def _work(run: Run[TranslationSettings], job: Job, data_folder: Path, wrap_up: bool) -> Results | None:
+    parent = Package.load(job.init) if job.init else None
     with ranks.main_first():
-        data = prepare(request.corpus, request.settings, data_folder, parent and (parent.source, parent.target))
-    settings = fitted(request.settings, len(data.train[1]), len(data.train[1].ids), hardware.device.type == "cpu")
-    config = _describe(request, settings, data, parent)
-    if ranks.is_main():
-        data.source.save(folder / stored.SOURCE_SUBWORDS)
-        data.target.save(folder / stored.TARGET_SUBWORDS)
-        write_json(folder / CONFIG, config)
+        subwords = (parent.tokenizer.source, parent.tokenizer.target) if parent else None
+        data = prepare(job.corpus, run.asked, data_folder, subwords)
+    targets = data.train[1]
+    settings = run.resolved(lambda asked: fitted(asked, len(targets), len(targets.ids), run.first_device == "cpu"))
 
-    hardware.seed(settings.seed)
-    model = stored.build_model(settings, len(data.source), len(data.target))
-    model.load_state_dict(parent.model.state_dict()) if parent else model.initialise()
-    trainer = Trainer(model, TranslationTask(data, settings, config, hardware), settings, hardware, folder)
-    figures = trainer.fit()
-    del trainer, model
+    run.hardware.seed(settings.seed)
+    if parent:
+        package = _child(parent, job, data, settings)
+    else:
+        package = untrained(job.corpus.source, job.corpus.target, data, settings)
+    if ranks.is_main():
+        package.tokenizer.save(run.folder)
+        package.write(run.folder, started=run.started, settings=dataclasses.asdict(settings), data=data.summary)
+    task = TranslationTask(package, data, settings, run.hardware, run.first_device)
+    figures = run.train(package.network, task, settings)
+    del package, task
     gc.collect()  # the trainer is a gigabyte in reference cycles
-    if ranks.is_main():
-        write_results(folder, data, figures, request.init, wrap_up)
+    if not ranks.is_main():
+        return None
+    scores = results.validate(run, data, settings.scored_pairs, parent)
+    if wrap_up:
+        scores |= results.wrap_up(run, data, parent, scores["valid"]["accuracy"])
+    return figures | scores
 
 
-def _describe(
-    request: Request, settings: TranslationSettings, data: Prepared, parent: stored.Stored | None
-) -> dict[str, Any]:
-    summary = dict(data.summary)
-    if parent and (parent.config["source"], parent.config["target"]) == (request.corpus.source, request.corpus.target):
-        # The letters and lengths that the weights know are the parent's. Those of another language would be masked.
-        summary["conventions"] = parent.config["data"]["conventions"]
-    return {
-        "task": stored.TASK,
-        "started": request.record["started"],
-        "source": request.corpus.source,
-        "target": request.corpus.target,
-        "settings": dataclasses.asdict(settings),
-        "data": summary,
-        "decoding": dataclasses.asdict(SearchSettings()),  # until validation has chosen
-    }
+def untrained(source: str, target: str, data: Prepared, settings: TranslationSettings) -> Package:
+    spec = spec_of(settings, len(data.source), len(data.target))
+    network = new_network(spec, settings.dropout or 0.0)
+    network.initialise()
+    return Package(
+        spec=spec,
+        source=source,
+        target=target,
+        max_pieces=settings.max_pieces,
+        conventions=Conventions(**data.summary["conventions"]),
+        network=network,
+        tokenizer=Tokenizer(data.source, data.target),
+    )
+
+
+def _child(parent: Package, job: Job, data: Prepared, settings: TranslationSettings) -> Package:
+    network = new_network(parent.spec, settings.dropout or 0.0)
+    network.load_state_dict(parent.network.state_dict())
+    conventions = Conventions(**data.summary["conventions"])
+    if parent.source == job.corpus.source:
+        conventions = parent.conventions.followed_by(conventions)
+    return dataclasses.replace(
+        parent,
+        source=job.corpus.source,
+        target=job.corpus.target,
+        max_pieces=settings.max_pieces,
+        conventions=conventions,
+        verified=frozenset(),
+        parent=str(job.init.resolve()) if job.init else None,
+        network=network,
+        shortlist=None,
+    )
 
 
 def _latest_unfinished() -> Path:
-    for folder in runs.unfinished_runs():
-        return folder
-    raise UserError("No unfinished run in checkpoints/ to resume. Name its folder with --out.")
+    unfinished = runs.unfinished_runs()
+    if not unfinished:
+        raise UserError("No unfinished run in checkpoints/ to resume. Name its folder with --out.")
+    return unfinished[0]
 
 
-@contextmanager
-def _new_folder(request: Request, preset: str | None) -> Iterator[Path]:
-    for unfinished in runs.unfinished_runs(request.record["fingerprint"])[:1]:
-        log.info("A run on this data is unfinished. To continue that instead: %s", runs.resume_command(unfinished))
-    folder = runs.new_run("fine-tuned" if request.init else preset or "standard")
-    try:
-        yield folder
-    finally:
-        if not (folder / REQUEST).exists():  # no run came of it
-            shutil.rmtree(folder, ignore_errors=True)
+def _new_folder(job: Job, label: str) -> Path:
+    if unfinished := runs.unfinished_runs(job.request.inputs["data"].fingerprint):
+        log.info("A run on this data is unfinished. To continue that instead: %s", runs.resume_command(unfinished[0]))
+    return runs.new_run(label)
 
 
 def _path(path: PathLike | None) -> Path | None:

@@ -8,7 +8,7 @@ import torch
 from torch import Tensor
 
 from nmt.decoding.search import SPARE, Candidates
-from nmt.text.subwords import EOS
+from nmt.text.subwords import Specials
 
 
 class Model(Protocol):
@@ -20,7 +20,7 @@ class Model(Protocol):
 
 
 @dataclass
-class PlainState:
+class EagerState:
     of_model: Any
     beam: int
     device: torch.device
@@ -31,22 +31,26 @@ class PlainState:
 
 
 @dataclass
-class PlainDecoder:
+class EagerDecoder:
     model: Model
     device: torch.device
+    specials: Specials
 
     @torch.inference_mode()
-    def start(self, source: np.ndarray, beam: int, steps: int) -> PlainState:
-        return PlainState(self.model.start(torch.as_tensor(source, device=self.device), beam), beam, self.device)
+    def start(self, source: np.ndarray, beam: int, steps: int) -> EagerState:
+        return EagerState(self.model.start(torch.as_tensor(source, device=self.device), beam), beam, self.device)
 
     @torch.inference_mode()
-    def step(self, tokens: np.ndarray, state: PlainState) -> Candidates:
+    def step(self, tokens: np.ndarray, state: EagerState) -> Candidates:
         log_probabilities = self.model.step(torch.as_tensor(tokens, device=self.device), state.of_model)
-        return Candidates(*(part.cpu().numpy() for part in top_candidates(log_probabilities, state.beam)))
+        found = top_candidates(log_probabilities, state.beam, self.specials)
+        return Candidates(*(part.cpu().numpy() for part in found))
 
 
-def top_candidates(log_probabilities: Tensor, beam: int) -> tuple[Tensor, Tensor, Tensor]:
-    """The fields of `Candidates`. The special tokens come first in every vocabulary, and EOS last among them."""
-    ordinary = log_probabilities[:, EOS + 1 :]
-    top = ordinary.topk(min(beam + SPARE, ordinary.size(1)))
-    return log_probabilities[:, EOS].clone(), top.values, top.indices + (EOS + 1)
+def top_candidates(log_probabilities: Tensor, beam: int, specials: Specials) -> tuple[Tensor, Tensor, Tensor]:
+    """The fields of `Candidates`. It overwrites `log_probabilities` [rows, vocabulary]."""
+    endings = log_probabilities[:, specials.eos].clone()
+    for special in set(specials):
+        log_probabilities[:, special] = -torch.inf
+    top = log_probabilities.topk(min(beam + SPARE, log_probabilities.size(1) - len(set(specials))))
+    return endings, top.values, top.indices

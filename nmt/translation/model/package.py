@@ -1,0 +1,109 @@
+"""A model as one frozen value, and as a folder that may be a stranger's. Translating needs nothing else."""
+
+import re
+from dataclasses import asdict, dataclass, field, fields
+from pathlib import Path
+from typing import Any, Self
+
+import torch
+
+from nmt.config import build
+from nmt.errors import UserError
+from nmt.folder import CONFIG, damaged, member, model_config, read_json, write_json
+from nmt.translation.model import migrations
+from nmt.translation.model.bilstm import BiLSTM
+from nmt.translation.model.conventions import Conventions
+from nmt.translation.model.network import Network
+from nmt.translation.model.options import SearchOptions
+from nmt.translation.model.shortlist import SHORTLIST, Shortlist
+from nmt.translation.model.spec import MAX_POSITIONS, Spec
+from nmt.translation.model.tokenizer import Tokenizer
+from nmt.translation.model.transformer import Transformer
+from nmt.weights import with_weights
+
+TASK = "translation"
+PRECISIONS = ("int8", "bf16")
+
+
+def new_network(spec: Spec, dropout: float = 0.0) -> Network:
+    return Transformer(spec, dropout) if spec.architecture == "transformer" else BiLSTM(spec, dropout)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Manifest:
+    """What config.json says of a model. A run keeps its own record in the same file, under other keys."""
+
+    spec: Spec
+    source: str  # language
+    target: str
+    max_pieces: int  # of the longest source that it has learnt from
+    conventions: Conventions
+    search: SearchOptions = field(default_factory=SearchOptions)
+    verified: frozenset[str] = frozenset()  # the PRECISIONS that were found to agree with float32
+    parent: str | None = None  # the model that it was fine-tuned from
+
+    def __post_init__(self) -> None:
+        if not all(re.fullmatch(r"[\w-]+", code) for code in (self.source, self.target)):  # they go into file names
+            raise UserError("its languages are not language codes")
+        if not 0 < self.max_pieces < MAX_POSITIONS:
+            raise UserError(f"max_pieces = {self.max_pieces} is out of range")
+
+    @staticmethod
+    def read(folder: Path) -> "Manifest":
+        with model_config(folder, TASK) as stored:
+            config = migrations.upgraded_config(stored, folder)
+            decoding = config["decoding"]
+            return Manifest(
+                spec=build(Spec, config["spec"]),
+                source=config["source"],
+                target=config["target"],
+                max_pieces=config["max_pieces"],
+                conventions=Conventions(**config["conventions"]),
+                search=build(SearchOptions, {each.name: decoding[each.name] for each in fields(SearchOptions)}),
+                verified=frozenset(precision for precision in PRECISIONS if decoding.get(precision) is True),
+                parent=config["parent"],
+            )
+
+    def write(self, folder: Path, **record: Any) -> None:
+        """Other keys of the file stay, and `record` adds to them."""
+        path = folder / CONFIG
+        own = {
+            "task": TASK,
+            "source": self.source,
+            "target": self.target,
+            "parent": self.parent,
+            "spec": asdict(self.spec),
+            "max_pieces": self.max_pieces,
+            "conventions": asdict(self.conventions),
+            "decoding": asdict(self.search) | {precision: precision in self.verified for precision in PRECISIONS},
+        }
+        write_json(path, (read_json(path) if path.exists() else {}) | own | record)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Package(Manifest):
+    network: Network  # in float32
+    tokenizer: Tokenizer
+    shortlist: Shortlist | None = None
+
+    @classmethod
+    def load(cls, folder: Path, device: torch.device | str = "cpu") -> Self:
+        manifest, tokenizer = Manifest.read(folder), Tokenizer.load(folder)
+        spec = manifest.spec
+        if (len(tokenizer.source), len(tokenizer.target)) != (spec.source_size, spec.target_size):
+            raise damaged(folder / CONFIG, "it does not fit the subword models")
+        network = with_weights(lambda: new_network(spec), folder).to(device)
+        shortlist = None
+        if (folder / SHORTLIST).exists():
+            shortlist = Shortlist.load(member(folder, SHORTLIST), spec)
+            if migrations.shortlist_forgets(shortlist, tokenizer, folder):
+                shortlist = None
+        return cls(**vars(manifest), network=network, tokenizer=tokenizer, shortlist=shortlist)
+
+    def write_decoding(self, folder: Path) -> None:
+        """Store all but the weights and the tokenizer, which `folder` has already."""
+        if self.shortlist:
+            self.shortlist.save(folder / SHORTLIST)
+        else:
+            (folder / SHORTLIST).unlink(missing_ok=True)
+        self.write(folder)

@@ -1,0 +1,65 @@
+"""All that decides what a network computes from its weights."""
+
+from dataclasses import MISSING, dataclass, fields
+from typing import Literal
+
+from nmt.config import setting
+from nmt.errors import UserError
+from nmt.text.subwords import BOS, EOS, PAD, UNK, Specials
+
+MAX_POSITIONS = 2304
+MAX_VOCABULARY = 2**20
+
+
+@dataclass(frozen=True, kw_only=True)
+class Shape:
+    """The part of a spec that a training run's settings choose."""
+
+    architecture: Literal["transformer", "bilstm"] = setting("transformer", "The kind of model.")
+    d_model: int = setting(512, "Width of the embeddings and of every layer's output.", minimum=1, below=16385)
+    encoder_layers: int = setting(2, "Blocks in the encoder.", minimum=1, below=257)
+    decoder_layers: int = setting(2, "Blocks in the decoder.", minimum=1, below=257)
+    encoder_heads: int = setting(4, "Self-attention heads in each encoder block.", minimum=1, below=257)
+    decoder_heads: int = setting(4, "Self-attention heads in each decoder block.", minimum=1, below=257)
+    cross_heads: int = setting(4, "Heads with which each decoder block reads the source.", minimum=1, below=257)
+    d_k: int = setting(128, "Width of one head, whatever d_model and the number of heads.", minimum=1, below=16385)
+    d_ff: int = setting(2048, "Inner width of the feed-forward layers.", minimum=1, below=65537)
+    tie_kv: bool = setting(False, "One matrix makes both keys and values, in every attention layer.")
+    tie_embeddings: bool = setting(True, "One table for target and output, and with joint_vocab for the source too.")
+    pre_norm: bool = setting(False, "Normalise before each sublayer, not after it as the paper does.")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Spec(Shape):
+    source_size: int = setting(MISSING, "Pieces in the source's vocabulary.", minimum=1, below=MAX_VOCABULARY)
+    target_size: int = setting(MISSING, "Pieces in the target's vocabulary.", minimum=1, below=MAX_VOCABULARY)
+    shared_embeddings: bool = setting(False, "The source uses the target's table.")
+    activation: Literal["relu", "swish", "gelu", "gelu_tanh"] = setting("relu", "In the feed-forward layers.")
+
+    pad_id: int = setting(PAD, "Fills up a batch.")
+    unk_id: int = setting(UNK, "Stands for text that has no piece.")
+    bos_id: int = setting(BOS, "What the decoder reads first.")
+    eos_id: int = setting(EOS, "Ends a sentence, on either side.")
+
+    def __post_init__(self) -> None:
+        if max(self.specials) >= self.target_size or max(self.pad_id, self.eos_id) >= self.source_size:
+            raise UserError("A special id is beyond the vocabulary.")
+
+    @property
+    def specials(self) -> Specials:
+        return Specials(self.pad_id, self.unk_id, self.bos_id, self.eos_id)
+
+    def variants(self) -> dict[str, str | bool]:
+        """The fields that choose between ways of computing, as opposed to sizes and ids."""
+        values = {field.name: getattr(self, field.name) for field in fields(self)}
+        return {name: value for name, value in values.items() if isinstance(value, str | bool)}
+
+    def beyond(self, supported: "Support") -> list[str]:
+        """The variants that `supported` does not list. A field that it has never heard of is among them."""
+        return [
+            f"{name} = {value!r}" for name, value in self.variants().items() if value not in supported.get(name, ())
+        ]
+
+
+Support = dict[str, tuple[str | bool, ...]]  # for each variant of a spec, the values that something can express
+EITHER = (False, True)
