@@ -1,0 +1,112 @@
+"""The one place for language codes and names.
+
+A tag is a code as people write it: de, deu, pt-br, zh_Hans, eng_Latn. Corpora also name their sides src, tgt or xx,
+so every function takes a tag that is no language. `langcodes` is slow to import, and is imported only when needed.
+"""
+
+from collections.abc import Iterable, Mapping
+from functools import cache, lru_cache
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from langcodes import Language
+
+# ISO 639's codes for no language in particular, and those that in a corpus always mean a side.
+_NO_LANGUAGE = {"und", "mul", "mis", "zxx", "src", "tgt", "trg"}
+
+
+def canonical(code_or_name: str) -> str | None:
+    """The standard tag: de for deu_Latn, German or Deutsch, and pt-BR for pt_br. None if it is no language."""
+    return from_code(code_or_name) or from_name(code_or_name)
+
+
+@lru_cache(maxsize=1024)
+def from_code(code: str) -> str | None:
+    """The standard tag for a code. Most strings of three letters are one: see `is_well_known`."""
+    import langcodes
+
+    code = code.strip().replace("_", "-")
+    if not code.isascii() or not langcodes.tag_is_valid(code):
+        return None
+    language = langcodes.Language.get(code, normalize=False).language
+    if language is None or language in _NO_LANGUAGE or language.startswith("x-"):
+        return None
+    return langcodes.standardize_tag(code, macro=True)
+
+
+def from_name(name: str) -> str | None:
+    """The standard tag for the name of a well-known language, in any language."""
+    from language_data.names import normalize_name
+
+    codes = _names().get(normalize_name(name))
+    tag = from_code(codes[0].decode()) if codes else None
+    return tag if tag and is_well_known(tag) else None
+
+
+def is_well_known(tag: str) -> bool:
+    """Whether Unicode's locale data names the language. It names a few hundred, and not dev, old or raw."""
+    language = _parse(tag)
+    return language is not None and language.has_name_data()
+
+
+def bare_language(tag: str) -> str:
+    """The language alone, in two letters where it has them: de for deu, zh for zh-Hans. Others are only lower-cased."""
+    if len(tag) == 2:
+        return tag.lower()
+    language = _parse(tag)
+    return language.language if language and language.language else tag.lower()
+
+
+def same_language(first: str, second: str) -> bool:
+    """Whatever the spelling, script or region: true of en, eng, en-US and eng_Latn."""
+    if first.lower() == second.lower():
+        return True
+    return bare_language(canonical(first) or first) == bare_language(canonical(second) or second)
+
+
+def best_matches(wanted: str, tags: Iterable[str]) -> list[str]:
+    """Those of `tags` that `wanted` may mean. pt means pt-BR and pt-PT alike, unless pt itself is there."""
+    related = [tag for tag in tags if same_language(wanted, tag)]
+    return (
+        [tag for tag in related if tag.lower() == wanted.lower()]
+        or [tag for tag in related if canonical(tag) == canonical(wanted)]
+        or [tag for tag in related if not _other_variety(wanted, tag)]
+    )
+
+
+def likely_script(tag: str) -> str | None:
+    """The ISO 15924 code of the script that the language is usually written in: Latn, Cyrl, Hans, Jpan, Thai."""
+    language = _parse(tag)
+    return language.maximize().script if language else None
+
+
+def english_name(tag: str) -> str:
+    """German for deu, Portuguese (Brazil) for pt-br, and the tag itself if it is no language."""
+    language = _parse(tag)
+    return language.display_name("en") if language else tag
+
+
+def _other_variety(first: str, second: str) -> bool:
+    """Whether both tags name a script or a region, and these contradict each other."""
+    one, other = _parse(first), _parse(second)
+    if not (one and other and (one.script or one.territory) and (other.script or other.territory)):
+        return False
+    if one.territory and other.territory and one.territory != other.territory:
+        return True
+    return likely_script(first) != likely_script(second)
+
+
+def _parse(tag: str) -> "Language | None":
+    import langcodes
+
+    standard = canonical(tag)
+    return langcodes.Language.get(standard) if standard else None
+
+
+@cache
+def _names() -> Mapping[str, list[bytes]]:
+    """The index behind `langcodes.find`, which itself also accepts a name with more after it, such as Chinese food."""
+    from language_data.names import load_trie
+    from language_data.util import data_filename
+
+    return load_trie(data_filename("trie/und/name_to_language.marisa"))
