@@ -64,6 +64,9 @@ def test_without_df_it_comes_from_the_table(counted, header):
         ("9,2", "9,-2", "counts:2: '-2' is not a count"),
         ("5,7", "5,1.000", "counts:3: '1.000' is not a count"),
         ("9,2", "9,x", "counts:2: 'x' is not a count"),
+        (CSV, "term,d1,notes\nsun,9,a b\nsea,1,rare\n", "counts:2: 'a b' is not a count, in column 'notes'"),
+        (CSV, "term;notes;d1\nsun;;9\nsea;rare;1\n", "counts:3: 'rare' is not a count, in column 'notes'"),
+        (CSV, "sun\t9\t2\tseen\nsea\t1\t0\trare\n", "counts:1: 'seen' is not a count, in column 4"),
         ("flow,5,", "flow,", "counts:5: this is not a term and 4 numbers"),
         ("swim", "flow", "counts:6: 'flow' is on line 5 too"),
         ("8,17", "8,21", "'current' has a df of 21, but there are 20 documents"),
@@ -77,6 +80,10 @@ def test_without_df_it_comes_from_the_table(counted, header):
 def test_mistakes_in_a_table(counted, old, new, message):
     result = counted(CSV.replace(old, new), "--documents", 20)
     assert (result.exit_code, result.stdout) == (2, "") and message in result.stderr
+
+
+def test_a_line_break_in_a_term_is_a_space(counted):
+    assert json.loads(counted('"hot\r\nwater",9,0\nsea,1,2\n', "--json").stdout)["terms"] == ["hot water", "sea"]
 
 
 def test_text_files_stemming_and_an_empty_document(cli, tmp_path):

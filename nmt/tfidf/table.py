@@ -1,10 +1,10 @@
 """A table of counts, with a row for each term and a column for each document."""
 
-import csv
 import logging
 import re
 import unicodedata
 from collections import Counter
+from collections.abc import Iterable
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,11 +12,12 @@ import numpy as np
 
 from nmt.errors import UserError
 from nmt.text.lines import read_text
+from nmt.text.tables import Record, find_dialect
 
 log = logging.getLogger(__name__)
 
 SEPARATORS = "\t;,| "
-SAMPLE = 100  # lines from which the separator is told
+FITTED_ROWS = 100
 TOTALS = ("total", "sum", "grand total")
 ROW_NUMBERS = ("", "#", "id", "index", "no")
 
@@ -24,8 +25,6 @@ _CORNER = re.compile(r"|terms?|words?|tokens?|lemmas?", re.IGNORECASE).fullmatch
 _DF = re.compile(r"df|doc(ument)?[ _.-]*freq(uency|\.)?", re.IGNORECASE).fullmatch
 _COUNT = re.compile(r"(\d{1,15})(?:[.,]0{1,2})?|\d(?:\.\d+)?[eE]\+?0?\d")  # 1.000 might be one or a thousand
 _ENDS_IN_A_COUNT = re.compile(r"[\s,;:]\d+$").search
-
-Record = tuple[int, list[str]]  # line number, cells
 
 
 class Counts(NamedTuple):
@@ -37,18 +36,23 @@ class Counts(NamedTuple):
 
 def read_counts(path: Path, encoding: str) -> Counts:
     lines = unicodedata.normalize("NFC", read_text(path, encoding)).split("\n")
-
-    def cells_of_data(separator: str) -> int:
-        return sum(len(cells) for _, cells in _records(path, lines[:SAMPLE], separator) if _is_data(cells))
-
-    header, rows = _split(path, _records(path, lines, max(SEPARATORS, key=cells_of_data)))
+    not_counts = UserError(f"{path}: its rows are not a term and counts alone, with one separator, as in water,9,2,0.")
+    found = find_dialect(path, lambda: lines, SEPARATORS, _fit, always_quoted=True)
+    if not found:
+        raise not_counts
+    dialect, _ = found
+    records = _tidied(dialect.records(path, lines, strict=False))
+    order = _column_order(records)
+    header, rows = _split(path, _rearranged(records, order))
     if not rows or all(_ENDS_IN_A_COUNT(cells[0]) for _, cells in rows):
-        raise UserError(f"{path}: its rows are not a term and counts alone, with one separator, as in water,9,2,0.")
+        raise not_counts
     width = len(rows[0][1])
-    names = header[1 - width :] if header else [str(number) for number in range(1, width)]
     if header and len(header) not in (width, width - 1):  # between spaces, an empty corner is no cell
-        raise UserError(f"{path}:{rows[0][0]}: {width} columns, where the header above has {len(header)}.")
-    terms, numbers = _numbers(path, rows)
+        fault = f"{width} columns, where the header above has {len(header)}, up to {header[-1][:40]!r}"
+        raise UserError(f"{path}:{rows[0][0]}: {fault}.")
+    names = header[1 - width :] if header else [str(number) for number in range(1, width)]
+    columns = [repr(name) if header and name else str(place + 1) for name, place in zip(names, order[1:], strict=False)]
+    terms, numbers = _numbers(path, rows, columns)
 
     is_df = np.array([bool(_DF(name)) for name in names])
     counts_up = (np.diff(numbers, axis=0) == 1).all(axis=0)
@@ -62,18 +66,31 @@ def read_counts(path: Path, encoding: str) -> Counts:
     return Counts(names, terms, counts, df)
 
 
-def _records(path: Path, lines: list[str], separator: str) -> list[Record]:
-    """The terms first, and without empty rows and columns or the rule under a Markdown header."""
-    lines = [" ".join(line.split()) for line in lines] if separator == " " else lines
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True)
-    try:
-        records = [(reader.line_num, [*map(str.strip, cells)]) for cells in reader if "".join(cells).strip(" -:")]
-    except csv.Error as error:
-        raise UserError(f"{path}:{reader.line_num}: not a table ({error}). Look for an unclosed quote.") from None
+def _fit(separator: str, records: list[Record]) -> float:
+    """The cells in rows that are a term and counts. Rows with a few counts come next, so that their fault is named."""
+    records = _tidied(records[:FITTED_ROWS])
+    rows = [cells for _, cells in _rearranged(records, _column_order(records))]
+    whole = sum(len(cells) for cells in rows if _is_data(cells))
+    counts = sum(_count(cell) is not None for cells in rows for cell in cells[1:] if cell)
+    fit = whole + counts / (counts + 1)
+    return 0.99 * fit if separator == " " else fit  # a tab is a space too, so spaces must lose a tie
+
+
+def _tidied(records: Iterable[Record]) -> list[Record]:
+    """Each cell on one line, and without the rule under a Markdown header."""
+    rows = ((line, [" ".join(cell.split()) for cell in cells]) for line, cells in records)
+    return [(line, cells) for line, cells in rows if "".join(cells).strip(" -:")]
+
+
+def _column_order(records: list[Record]) -> list[int]:
+    """The columns that are not empty, with the terms first."""
     used = {column for _, cells in records for column, cell in enumerate(cells) if cell}
     words = Counter(column for _, cells in records for column, cell in enumerate(cells) if _count(cell) is None)
     terms = [column for column, rows in words.items() if rows > max(1, len(records) / 2)][:1]
-    order = [*terms, *sorted(used - set(terms))]
+    return [*terms, *sorted(used - set(terms))]
+
+
+def _rearranged(records: list[Record], order: list[int]) -> list[Record]:
     return [(line, [cells[column] for column in order if column < len(cells)]) for line, cells in records]
 
 
@@ -98,7 +115,7 @@ def _split(path: Path, records: list[Record]) -> tuple[list[str] | None, list[Re
     return None, []
 
 
-def _numbers(path: Path, rows: list[Record]) -> tuple[list[str], np.ndarray]:
+def _numbers(path: Path, rows: list[Record], columns: list[str]) -> tuple[list[str], np.ndarray]:
     """The terms, and [terms, columns]."""
     first_lines: dict[str, int] = {}
     numbers = np.zeros((len(rows), len(rows[0][1]) - 1), np.int64)
@@ -107,9 +124,13 @@ def _numbers(path: Path, rows: list[Record]) -> tuple[list[str], np.ndarray]:
             raise UserError(f"{path}:{line}: this is not a term and {len(row)} numbers, as the rows above are.")
         if first_lines.setdefault(term, line) != line:
             raise UserError(f"{path}:{line}: {term!r} is on line {first_lines[term]} too. Give each term one row.")
-        if None in (counts := [*map(_count, cells)]):
-            cell = cells[counts.index(None)]
-            raise UserError(f"{path}:{line}: {cell[:40]!r} is not a count. Write a whole number, in digits alone.")
+        counts = [_count(cell) for cell in cells]
+        if None in counts:
+            place = counts.index(None)
+            raise UserError(
+                f"{path}:{line}: {cells[place][:40]!r} is not a count, in column {columns[place]}. "
+                "Write a whole number in digits alone, or remove the column."
+            )
         row[:] = np.array(counts)
     return list(first_lines), numbers
 
@@ -124,7 +145,10 @@ def _count(cell: str) -> int | None:
     """An empty cell is 0."""
     if not (match := _COUNT.fullmatch(cell or "0")):
         return None
-    return int(match[1]) if match[1] else int(number) if (number := float(cell)).is_integer() else None
+    if match[1]:
+        return int(match[1])
+    number = float(cell)
+    return int(number) if number.is_integer() else None
 
 
 def _is_data(cells: list[str]) -> bool:
