@@ -111,3 +111,45 @@ def test_the_fingerprint_follows_content_and_direction_but_not_place(tmp_path):
     assert find(here).fingerprint() == find(there).fingerprint() != find(here, source="de").fingerprint()
     write_split(there, pairs[::-1])
     assert find(here).fingerprint() != find(there).fingerprint()
+
+
+@pytest.mark.parametrize(
+    ("files", "given", "direction"),
+    [
+        ("train.eng_Latn train.deu_Latn", {}, ("eng_latn", "deu_latn")),
+        ("train.eng train.deu", {}, ("eng", "deu")),
+        ("train.deu train.eng", {"source": "de"}, ("de", "eng")),
+        ("train.de train.en", {"source": "deu_Latn", "target": "en-US"}, ("deu_latn", "en-us")),
+        ("train.en train.es-419.gz", {}, ("en", "es-419")),
+        ("train.en train.zh-Hant-TW", {}, ("en", "zh-hant-tw")),
+        ("train_en-US.txt train_pt-BR.txt", {}, ("en-us", "pt-br")),
+        ("train_new_EN.txt train_new_DE.txt", {}, ("en", "de")),
+        ("train_en.txt train_de_DE.txt", {}, ("en", "de")),
+        ("train.english train.german", {}, ("en", "de")),
+        ("train.en train.en-GB", {}, ("en", "en-gb")),
+        ("train.en train.zh-Hant train.zh-Hans", {"source": "en", "target": "zh-TW"}, ("en", "zh-tw")),
+    ],
+)
+def test_names_may_spell_a_language_in_any_way(tmp_path, files, given, direction):
+    corpus = find(folder_with(tmp_path, files), **given)
+    assert (corpus.source, corpus.target) == direction
+    assert names(corpus) == {"train": " ".join(files.split()[:2])}
+
+
+@pytest.mark.parametrize(
+    ("files", "target", "message"),
+    [
+        ("train.en train.pt-BR train.pt-PT", "pt", "more than one train set"),
+        ("train.en train.pt-BR", "pt-PT", r"no train\.pt-pt"),
+        ("train.en train.de", "eng", r"no train\.eng"),
+    ],
+)
+def test_no_file_is_taken_for_another_variety_or_for_both_sides(tmp_path, files, target, message):
+    with pytest.raises(UserError, match=message):
+        find(folder_with(tmp_path, files), source="en", target=target)
+
+
+def test_a_private_test_set_for_the_other_direction_is_left_out(tmp_path, caplog):
+    corpus = find(folder_with(tmp_path, "train.en train.de private_test.en"), source="de", target="en")
+    assert names(corpus) == {"train": "train.de train.en"}
+    assert "left out private_test.en" in caplog.text

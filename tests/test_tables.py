@@ -106,3 +106,81 @@ def test_an_unclear_table_says_what_is_unclear(tmp_path, text, message):
     (tmp_path / "train.csv").write_text(text, encoding="utf-8", newline="")
     with pytest.raises(UserError, match=message):
         pairs_of(find(tmp_path))
+
+
+def table_headed(folder, header, rows=PAIRS):
+    (folder / "train.csv").write_text(f"{header}\n{saved(rows)}", encoding="utf-8", newline="")
+    return folder
+
+
+@pytest.mark.parametrize("given", [{}, {"source": "en"}])
+@pytest.mark.parametrize(
+    ("header", "target"),
+    [
+        ("Swedish,English", "sv"),
+        ("Svenska,Engelska", "sv"),
+        ("zh-Hans,en", "zh"),
+        ("es-419,en", "es"),
+        ("deu_Latn,eng_Latn", "de"),
+        ("ja,en", "ja"),
+        ("id,en", "id"),
+        ("is,en-GB", "is"),
+        ("sentence_fi,sentence_en", "fi"),
+        ("Source (de),Target (en)", "de"),
+        ("German original,English translation", "de"),
+        ("Portuguese (Brazil),English (formal)", "pt"),
+    ],
+)
+def test_no_table_is_read_backwards(tmp_path, header, target, given):
+    corpus = find(table_headed(tmp_path, header, [pair[::-1] for pair in PAIRS]), **given)
+    assert (corpus.source, corpus.target, pairs_of(corpus)) == ("en", target, PAIRS)
+
+
+@pytest.mark.parametrize(
+    ("header", "given", "direction"),
+    [
+        ("en,pt-BR", {"target": "pt-br"}, ("en", "pt-br")),
+        ("English,German", {"source": "eng", "target": "deu"}, ("eng", "deu")),
+        ("pt-BR,pt-PT", {}, ("pt-br", "pt-pt")),
+        ("en,en-GB", {}, ("en", "en-gb")),
+        ("Chinese (Simplified),Chinese (Traditional)", {"target": "zh-TW"}, ("zh-hans", "zh-tw")),
+        ("fra,spa", {}, ("fr", "es")),
+        ("no,is", {"source": "no"}, ("no", "is")),
+        ("en,xx", {"target": "xx"}, ("en", "xx")),
+        ("Source text,Translation (MT)", {"source": "cs", "target": "uk"}, ("cs", "uk")),
+    ],
+)
+def test_languages_are_kept_as_given_and_varieties_are_told_apart(tmp_path, header, given, direction):
+    corpus = find(table_headed(tmp_path, header), **given)
+    assert ((corpus.source, corpus.target), pairs_of(corpus)) == (direction, PAIRS)
+
+
+@pytest.mark.parametrize("heading", ["id", "No", "cat", "mt"])
+def test_a_column_of_keys_is_no_language(tmp_path, heading):
+    corpus = find(table_headed(tmp_path, f"{heading},fr,en", [("k1", target, source) for source, target in PAIRS]))
+    assert (corpus.target, pairs_of(corpus)) == ("fr", PAIRS)
+
+
+def test_columns_may_say_which_language_the_source_is(tmp_path):
+    rows = [("de", "en", target, source) for source, target in PAIRS]
+    assert pairs_of(find(table_headed(tmp_path, "source_lang,target_lang,source,target", rows))) == PAIRS
+
+
+@pytest.mark.parametrize("header", ["en,xx", "xx,en", "Elvish,English", "sv,other", "no,is", "to,zu", "foo,target"])
+def test_an_unclear_header_is_refused(tmp_path, header):
+    with pytest.raises(UserError, match=r"train\.csv:1: is .* a header or a pair"):
+        pairs_of(find(table_headed(tmp_path, header)))
+
+
+@pytest.mark.parametrize("first", [("Yes", "Ja"), ("no", "nein"), ("Hi", "Hallo"), ("German", "Deutsch")])
+def test_words_that_are_codes_too_stay_pairs(tmp_path, first):
+    words = [("to", "zu"), ("it", "es"), ("cat", "Katze"), ("dog", "Hund")]
+    corpus = find(table_headed(tmp_path, ",".join(first), words))
+    assert (corpus.source, corpus.target, pairs_of(corpus)) == ("en", "de", [first, *words])
+
+
+def test_a_long_cell_is_read_and_the_limit_of_csv_is_left_alone(tmp_path):
+    limit = csv.field_size_limit()
+    rows = [*PAIRS, ("a" * (limit + 1), "b")]
+    assert pairs_of(find(table_headed(tmp_path, "en,de", rows))) == rows
+    assert csv.field_size_limit() == limit < 200_000

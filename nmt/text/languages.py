@@ -35,11 +35,12 @@ def from_code(code: str) -> str | None:
 
 
 def from_name(name: str) -> str | None:
-    """The standard tag for the name of a well-known language, in any language."""
-    from language_data.names import normalize_name
-
-    codes = _names().get(normalize_name(name))
-    tag = from_code(codes[0].decode()) if codes else None
+    """The standard tag for the name of a well-known language, in any language: Svenska, Portuguese (Brazil)."""
+    language, _, variety = name.strip().removesuffix(")").partition("(")
+    subtags = [_code_of("language", language)]
+    if variety:
+        subtags.append(_code_of("territory", variety) or _code_of("script", variety))
+    tag = from_code("-".join(subtags)) if all(subtags) else None
     return tag if tag and is_well_known(tag) else None
 
 
@@ -80,6 +81,13 @@ def likely_script(tag: str) -> str | None:
     return language.maximize().script if language else None
 
 
+def language_of_region(region: str) -> str | None:
+    """The language most spoken there: de for DE, pt for BR."""
+    import langcodes
+
+    return langcodes.Language.make(territory=region).maximize().language
+
+
 def english_name(tag: str) -> str:
     """German for deu, Portuguese (Brazil) for pt-br, and the tag itself if it is no language."""
     language = _parse(tag)
@@ -103,10 +111,21 @@ def _parse(tag: str) -> "Language | None":
     return langcodes.Language.get(standard) if standard else None
 
 
+def _code_of(category: str, name: str) -> str:
+    """The code of a language, script or territory by its exact name, or else nothing."""
+    from language_data.names import normalize_name
+
+    if name.isprintable():
+        for written_in in ("en", "und"):  # und is any language, and lacks the names on which languages disagree
+            if codes := _names(category, written_in).get(normalize_name(name)):
+                return codes[0].decode()
+    return ""
+
+
 @cache
-def _names() -> Mapping[str, list[bytes]]:
+def _names(category: str, written_in: str) -> Mapping[str, list[bytes]]:
     """The index behind `langcodes.find`, which itself also accepts a name with more after it, such as Chinese food."""
     from language_data.names import load_trie
     from language_data.util import data_filename
 
-    return load_trie(data_filename("trie/und/name_to_language.marisa"))
+    return load_trie(data_filename(f"trie/{written_in}/name_to_{category}.marisa"))

@@ -47,7 +47,7 @@ def read_blocks(path: Path | None, encoding: str = "utf-8", *, strict: bool = Tr
     name = "standard input" if path is None else str(path)
     done = 0
     unfinished = ""
-    for text in _decode(_read_bytes(path, name), encoding):
+    for text in _decode(read_bytes(path, name), encoding):
         text = unfinished + text
         *lines, unfinished = text.split("\n")
         if "\r" in text:
@@ -70,7 +70,7 @@ def read_blocks(path: Path | None, encoding: str = "utf-8", *, strict: bool = Tr
 def read_text(path: Path | None, encoding: str = "utf-8") -> str:
     """The whole text with LF for every line end, where lines mean nothing and may be of any length."""
     name = "standard input" if path is None else str(path)
-    text = "".join(_decode(_read_bytes(path, name), encoding))
+    text = "".join(_decode(read_bytes(path, name), encoding))
     nuls = _INTERLEAVED_NULS.search(text) if "\0" in text else None
     if found := nuls or re.search(UNDECODABLE, text):
         line = text.count("\n", 0, found.start()) + 1
@@ -136,7 +136,7 @@ def _decode(chunks: Iterable[bytes], encoding: str) -> Iterator[str]:
     yield decoder.decode(b"", final=True)
 
 
-def _read_bytes(path: Path | None, name: str) -> Iterator[bytes]:
+def read_bytes(path: Path | None, name: str) -> Iterator[bytes]:
     try:
         with _open(path) as file:
             # read1 returns what is there, where read would wait for a whole block.

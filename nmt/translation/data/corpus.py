@@ -1,6 +1,7 @@
 """What a corpus is: for each split, the files that hold its pairs."""
 
 import hashlib
+from abc import ABC, abstractmethod
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count, repeat
@@ -16,7 +17,7 @@ Row = tuple[int, str, str]  # line number, source, target
 
 
 class Part(Protocol):
-    """Pairs that are stored together: two files, or one table."""
+    """Pairs that are stored together: two files, or one with both languages."""
 
     @property
     def files(self) -> list[Path]: ...
@@ -49,6 +50,31 @@ class ParallelFiles:
     def rows(self, encoding: str, *, strict: bool = True) -> Iterator[Row]:
         targets = read_lines(self.target, encoding, strict=strict) if self.target else repeat("")
         return zip(count(1), read_lines(self.source, encoding, strict=strict), targets, strict=False)
+
+
+@dataclass(frozen=True)
+class OneFile(ABC):
+    """A part with both languages in one file. Each format is a subclass."""
+
+    path: Path
+    source: str
+    target: str
+    has_targets = True
+
+    @property
+    def files(self) -> list[Path]:
+        return [self.path]
+
+    @staticmethod
+    @abstractmethod
+    def direction(path: Path, source: str | None, target: str | None) -> tuple[str, str]:
+        """The languages that the file names, where they were not given. English to German if it does not say."""
+
+    def check(self, encoding: str) -> None:
+        next(self.rows(encoding, strict=False), None)
+
+    @abstractmethod
+    def rows(self, encoding: str, *, strict: bool = True) -> Iterator[Row]: ...
 
 
 @dataclass(frozen=True)

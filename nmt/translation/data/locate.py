@@ -72,13 +72,15 @@ def _pool(places: list[_Place], source: str | None, target: str | None) -> Corpu
     training = [place for place in places if any(file.split == "train" for file in place.files)]
     if not training:
         raise UserError(f"{places[0].path}: there are no training files. {LAYOUT}.")
+    chosen = bool(source or target)
     source, target = direction(training[0].files, source, target)
     pooled: dict[str, list[Part]] = {split: [] for split in SPLITS}
     preferred: dict[str, list[Part]] = {split: [] for split in SPLITS}
     for place in places:
         # A folder without training files can only have been given for its validation or test sets, so those win.
-        for split, part in arrange(place.files, source, target).items():
-            (pooled if place in training else preferred)[split].append(part)
+        sets = pooled if place in training else preferred
+        for split, part in arrange(place.files, source, target, chosen=chosen).items():
+            sets[split].append(part)
     return Corpus(
         name=" + ".join(place.name for place in training),
         origin=", ".join(str(place.path) for place in places),
