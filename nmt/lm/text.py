@@ -13,8 +13,7 @@ from nmt.errors import UserError
 from nmt.text.download import Download, cache_folder
 from nmt.text.lines import read_text
 
-# The publisher revises this file, so it has no checksum.
-SHAKESPEARE = Download("https://www.gutenberg.org/files/100/100-0.txt", None)
+SHAKESPEARE = "https://www.gutenberg.org/files/100/100-0.txt"
 
 HELD_OUT = 100_000  # characters for the test set, and as many for validation
 FEWEST_CHARACTERS = 100
@@ -28,7 +27,17 @@ class Sets(NamedTuple):
 
 
 def shakespeare() -> Path:
-    return SHAKESPEARE.fetch(cache_folder() / "shakespeare")
+    download = Download(SHAKESPEARE, None, _not_shakespeare)  # the publisher revises the file, so it has no checksum
+    return download.fetch(cache_folder() / "shakespeare")
+
+
+def _not_shakespeare(path: Path) -> str | None:
+    text = path.read_bytes()
+    if re.search(rb"<!doctype|<html", text[:1000], re.IGNORECASE):
+        return "is a web page and not the text"
+    if b"shakespeare" not in text.lower() or not re.search(rb"\*\*\* ?END OF TH(E|IS) PROJECT GUTENBERG", text):
+        return "is cut short or is another text"
+    return None
 
 
 def normalised(text: str, letters_only: bool) -> str:

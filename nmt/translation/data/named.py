@@ -10,7 +10,7 @@ from pathlib import Path
 
 from nmt.config import suggestion
 from nmt.errors import UserError
-from nmt.text.download import Download, archived_lines, cache_folder
+from nmt.text.download import Download, archived_lines, cache_folder, holding
 from nmt.translation.data import ding
 
 log = logging.getLogger(__name__)
@@ -70,8 +70,9 @@ _MULTI30K_FILES = {
     "test_2016_flickr.en": "611d361c6334bc7246101d48097c13cf5c4413c5befc793cc629934359d532d9",
     "test_2016_flickr.de": "9204244e408ccb38d2a55cfcd344df15005fc42a07a6e55ca6c52b6ababb8cc8",
 }
-_TATOEBA = Download("https://www.manythings.org/anki/deu-eng.zip", None)
-_EUROPARL = Download("https://www.statmt.org/europarl/v7/de-en.tgz", None), "europarl-v7.de-en"
+_TATOEBA = Download("https://www.manythings.org/anki/deu-eng.zip", None, holding("deu.txt"))
+_EUROPARL_FILES = holding("europarl-v7.de-en.en", "europarl-v7.de-en.de")
+_EUROPARL = Download("https://www.statmt.org/europarl/v7/de-en.tgz", None, _EUROPARL_FILES), "europarl-v7.de-en"
 # SHA-256 sums as TensorFlow Datasets records them, MD5 sums as sacreBLEU does.
 _WMT_EUROPARL = (
     Download(
