@@ -116,7 +116,8 @@ class Study:
         folder = self.folder / "runs" / run.name
         record = self._record(run)
         folder.parent.mkdir(exist_ok=True)
-        if self._recorded(run).get("asked") != run.resolved:
+        asked = self._recorded(run).get("asked")
+        if not asked or run.resolved | asked != run.resolved:  # a setting newer than the record is no change
             shutil.rmtree(folder, ignore_errors=True)  # never finished, and the study file has changed since
         write_json(record, {"asked": run.resolved})
         try:

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,6 @@ from nmt.text.lines import read_lines, write_lines
 from nmt.translation.data.corpus import Corpus
 from nmt.translation.data.locate import locate
 from nmt.translation.data.prepare import prepare
-from nmt.translation.data.settings import DataSettings
 from nmt.translation.project import VALID_TRANSLATIONS, project_folder
 from nmt.translation.training.settings import PRESETS, TranslationSettings
 
@@ -92,6 +91,5 @@ def _load(settings: dict[str, Any]) -> TranslationSettings:
 
 def _data_folder(settings: dict[str, Any], study: Path) -> Path:
     """One for each way of preparing the data, which in most studies means one."""
-    loaded = _load(settings)
-    recipe = repr([getattr(loaded, field.name) for field in fields(DataSettings)])
+    recipe = repr(list(_load(settings).recipe().values()))
     return study / f"data-{hashlib.sha256(recipe.encode()).hexdigest()[:8]}"

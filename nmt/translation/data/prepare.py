@@ -8,7 +8,7 @@ import hashlib
 import logging
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from itertools import chain, compress, islice
 from pathlib import Path
 from typing import Any
@@ -23,6 +23,7 @@ from nmt.text.cleaning import clean_source, clean_target
 from nmt.text.lines import read_lines, write_lines
 from nmt.text.sequences import Sequences
 from nmt.text.subwords import Subwords
+from nmt.translation.data.alignment import require_aligned
 from nmt.translation.data.copying import teach
 from nmt.translation.data.corpus import HELD_OUT, SPLITS, Corpus
 from nmt.translation.data.observing import observe
@@ -64,7 +65,7 @@ def prepare(corpus: Corpus, settings: DataSettings, folder: Path, subwords: Voca
     """Encode the corpus into `folder`, unless it is there already. Given `subwords` are used instead of new ones."""
     recipe = {
         "fingerprint": corpus.fingerprint(),
-        "settings": {field.name: getattr(settings, field.name) for field in fields(DataSettings)},
+        "settings": settings.recipe(),
         "subwords": subwords and [hashlib.sha256(side.model).hexdigest() for side in subwords],
     }
     manifest = read_json(folder / MANIFEST) if (folder / MANIFEST).exists() else {}
@@ -89,6 +90,8 @@ def _build(corpus: Corpus, settings: DataSettings, folder: Path, subwords: Vocab
     held_out = {split: _read(corpus, split, settings.encoding) for split in HELD_OUT if split in corpus.splits}
     survey = Survey.take(corpus.splits["train"], settings)
     _require_pairs(survey, settings)
+    if settings.check_alignment:
+        require_aligned(corpus, survey)
     if settings.valid_size or "valid" not in held_out:
         survey.hold_out(settings.valid_size)
         held_out["valid"] = list(survey.read(survey.rows(Status.VALID)))

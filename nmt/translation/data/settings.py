@@ -1,6 +1,7 @@
 """The settings that decide what the encoded data looks like."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Any
 
 from nmt.config import setting
 
@@ -23,3 +24,9 @@ class DataSettings:
     drop_duplicates: bool = setting(False, "Keep only the first of identical training pairs.")
     drop_unequal: bool = setting(False, "Drop training pairs with one side over three times as long as expected.")
     encoding: str = setting("utf-8", "The encoding of files that have no byte-order mark.")
+    check_alignment: bool = setting(True, "Refuse a corpus in which one side is shifted by some lines.")
+
+    def recipe(self) -> dict[str, Any]:
+        """The settings that shape the prepared data. A check changes nothing in what it lets through."""
+        names = [field.name for field in fields(DataSettings) if field.name != "check_alignment"]
+        return {name: getattr(self, name) for name in names}

@@ -70,7 +70,7 @@ def new_job(arguments: Arguments) -> Job:
 def resumed_job(arguments: Arguments, folder: Path) -> Job:
     """What is stored in `folder`, under whatever the arguments repeat of it. The run checks that it is the same."""
     stored = read_request(folder)
-    before = build(TranslationSettings, stored["settings"])
+    before = build(TranslationSettings, {"check_alignment": False} | stored["settings"])  # if it began unchecked
     settings = _settings(arguments, before)
     if not settings.budgeted:
         settings = dataclasses.replace(settings, **{budget: getattr(before, budget) for budget in BUDGETS})
