@@ -138,3 +138,34 @@ def test_scoring_in_parts_gives_sacrebleus_own_scores():
     scores = nmt.score(hypotheses, references)
     assert scores["bleu"] == sacrebleu.corpus_bleu(hypotheses, references).score > 0
     assert scores["chrf"] == sacrebleu.corpus_chrf(hypotheses, references).score
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "แมวของฉันชอบนอนบนเก้าอี้ทุกวัน",
+        "ແມວຂອງຂ້ອຍມັກນອນຢູ່ເທິງຕັ່ງທຸກມື້",
+        "ឆ្មារបស់ខ្ញុំចូលចិត្តដេកលើកៅអី",
+        "ကျွန်တော့်ကြောင်သည်ထိုင်ခုံပေါ်တွင်အိပ်သည်",
+        "うちのねこはまいにちいすのうえでねむります",
+        "コンピューターノキーボードガコワレマシタ",
+        "私の猫は毎日いすの上でねむっています",
+    ],
+)
+def test_bleu_fits_a_script_without_spaces(line):
+    assert scoring.bleu([line], [line]) == scoring.score([line], [[line]])["bleu"] == pytest.approx(100)
+    assert 60 < scoring.bleu([line[:8] + line[9:]], [line]) < 95
+    assert scoring.bleu([line[::-1]], [line]) < 20
+
+
+@pytest.mark.parametrize(
+    ("line", "tokeniser"),
+    [("我的猫每天都喜欢在椅子上睡觉，名字叫の。", "zh"), ("In Thai, a cat is called แมว, they say.", "13a")],
+)
+def test_a_few_letters_of_another_script_do_not_change_the_tokeniser(line, tokeniser):
+    assert f"tok:{tokeniser}|" in scoring.score([line], [[line]])["signature"]
+
+
+def test_with_several_references_it_says_which_file_is_what(score, tmp_path):
+    result = score(HYPOTHESES, HYPOTHESES, REFERENCES)
+    assert f"0.de as the translation, against {tmp_path / '1.de'} and {tmp_path / '2.de'} as its" in result.stderr

@@ -1,6 +1,7 @@
 """`nmt score`."""
 
 import json
+import logging
 from pathlib import Path
 from typing import Annotated
 
@@ -8,6 +9,8 @@ import typer
 
 from nmt.cli import options
 from nmt.errors import UserError
+
+log = logging.getLogger(__name__)
 
 _CAPTION_NAMES = {"meteor": "METEOR", "rouge_l": "ROUGE_L", "cider": "CIDEr"}
 _WHY_THEY_DIFFER = (
@@ -34,6 +37,11 @@ def score(
     for path in references:
         if not any(line.strip() for line in files[str(path)]):
             raise UserError(f"{path}: there is no text in it. Give a file with one reference translation a line.")
+    if len(references) > 1:  # they may have been meant as several systems
+        log.info(
+            f"Scoring {hypotheses} as the translation, against {' and '.join(map(str, references))} as its references. "
+            "To compare systems, score each by itself."
+        )
     texts = files[str(hypotheses)], [files[str(path)] for path in references]
     scores = scoring.score(*texts) | (scoring.caption_scores(*texts) if everything else {})
     if as_json:

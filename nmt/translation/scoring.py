@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from itertools import chain
 from typing import Any
 
+import regex
 from sacrebleu.metrics import BLEU, CHRF
 
 from nmt.errors import UserError
@@ -26,7 +27,10 @@ _HABITS = {
     "cut into subwords (@@ or ▁)": (r"\w@@ |▁\w", r"^(?!.*(?:\w@@ |▁\w)).*\w"),
     "lower-cased": (r"^[a-z][^A-Z\n]*$", r"^.*[A-Z]"),
 }
-_CHINESE_OR_JAPANESE = re.compile(r"[\u3040-\u30ff\u4e00-\u9fff]")
+_IDEOGRAPH = re.compile(r"[\u4e00-\u9fff]")
+_KANA = regex.compile(r"[\p{Hiragana}\p{Katakana}]")
+# Thai, Lao, Khmer, Burmese and their relatives are those whose lines Unicode cannot break without a dictionary.
+_UNSPACED_LETTER = regex.compile(r"[\p{Line_Break=Complex_Context}\p{Tibetan}\p{Yi}\p{Javanese}\p{Balinese}]")
 
 
 def bleu(hypotheses: list[str], references: list[str]) -> float:
@@ -97,9 +101,18 @@ def caption_scores(hypotheses: list[str], references: list[list[str]]) -> dict[s
 
 def bleu_metric(references: Sequence[Sequence[str]]) -> BLEU:
     """sacreBLEU's default tokeniser, unless the references are in a script without spaces, where that is blind."""
-    text = "".join(references[0][:1000])
-    unspaced = len(_CHINESE_OR_JAPANESE.findall(text)) > len(text) / 3
-    return BLEU(tokenize="zh" if unspaced else "13a", force=True)
+    return BLEU(tokenize=_tokeniser("".join(references[0][:1000])), force=True)
+
+
+def _tokeniser(text: str) -> str:
+    """`zh` sets only ideographs apart, so it would take a run of kana for one word."""
+    ideographs, kana = len(_IDEOGRAPH.findall(text)), len(_KANA.findall(text))
+    unspaced = len(_UNSPACED_LETTER.findall(text))
+    if kana > ideographs / 10:  # Japanese, and not Chinese that quotes some
+        unspaced += kana + ideographs
+    if unspaced > len(text) / 5:
+        return "char"
+    return "zh" if ideographs + kana > len(text) / 3 else "13a"
 
 
 def _mismatches(hypotheses: Sequence[str], references: Sequence[str]) -> list[str]:
