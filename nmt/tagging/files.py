@@ -1,24 +1,22 @@
-"""The formats of tagged text: telling them apart, reading them, and writing them back with other tags."""
+"""The formats of tagged text: reading them, and writing them back with other tags."""
 
 import re
 import sys
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import chain, islice
 from pathlib import Path
 from typing import Literal
 
 from nmt.errors import UserError
+from nmt.tagging.formats import CONLLU_WIDTH, Format, format_of
 from nmt.text.lines import read_lines
 
-Format = Literal["conllu", "conll", "slashes", "text"]
 Column = Literal["upos", "xpos"]
 
 COLUMNS = {"upos": 3, "xpos": 4}
-CONLLU_WIDTH = 10
 HEAD = 200  # lines from which the format is told
 
-_CONLLU_ROW = re.compile(r"\d+(?:[-.]\d+)?(?:(?:\t[^\t]*){3}|(?: +\S+){3,}(?: +_){2})")
 _NOT_A_WORD = re.compile(r"\d+[-.]\d+")  # the id of a multiword range or of an empty node
 
 
@@ -50,7 +48,7 @@ class TaggedFile:
         head = [] if format else list(islice(lines, 1 if typed else HEAD))
         if len(head) == 1 and "\r" in head[0]:
             raise UserError(f"{self.name}: its lines end in carriage returns alone. Save it with LF or CRLF.")
-        self.format = format or _format_of(head, tagset)
+        self.format = format or format_of(self.name, head, tagset)
         self.lines = enumerate(chain(head, lines), 1)
         self.separator: str | None = None  # of two columns; the first row settles it
 
@@ -136,47 +134,13 @@ class TaggedFile:
 
     @property
     def _remedy(self) -> str:
-        return "Write word/TAG, two columns or CoNLL-U." + " For plain text, give --format text." * (not self.gold)
+        remedy = "Write word/TAG, two columns or CoNLL-U."
+        return remedy if self.gold else f"{remedy} For plain text, give --format text."
 
     def _malformed(self, number: int, fault: str) -> UserError:
         return UserError(f"{self.name}:{number}: {fault}")
 
 
-def _format_of(head: list[str], tagset: Collection[str] | None) -> Format:
-    """Most lines decide, so that one malformed line is reported as such and does not change the format."""
-    lines = [line.strip(" \t") for line in head if line.strip()]
-    rows = [line.split() for line in lines]
-    tokens = [token.rpartition("/") for row in rows for token in row]
-    numbers = [row[0] for row in rows if len(row) >= CONLLU_WIDTH and "_" in row]
-    if any(_CONLLU_ROW.match(line) for line in lines) or numbers[:2] == ["1", "2"]:
-        return "conllu"
-    if tagset is None:
-        slashed = _most(bool(word) for word, _, _ in tokens)
-        return "conll" if not slashed and _most("\t" in line or len(line.split()) == 2 for line in lines) else "slashes"
-
-    # Plain text has slashes and short lines too, so here a tag must be the model's, or the whole must look tagged.
-    all_slashed = all(word for word, _, _ in tokens) and len(tokens) > len(rows)
-    if all_slashed or _most(bool(word) and (tag in tagset or tag == "_") for word, _, tag in tokens):
-        return "slashes"
-    if _most(line.count("\t") == 1 for line in lines):
-        return "conll"
-    width = len(rows[0]) if rows else 0
-    if width > 1 and _most(len(row) == width for row in rows):
-        is_tag = (
-            row[1] in tagset or (len(rows) > 1 and row[1].isupper() and len(row[1]) > 1) for row in rows if row[1:]
-        )
-        if _most(is_tag) or (len(rows) > 2 and all(line.count("\t") == width - 1 for line in lines)):
-            return "conll"
-    shape = "".join("w" if line.strip() else " " for line in head)
-    a_word_a_line = len(tokens) == len(rows) and "www " in shape
-    return "conll" if a_word_a_line else "text"
-
-
 def _cells(line: str) -> list[str]:
     """A word may be a space itself, as in some Chinese and Japanese corpora."""
     return [cell.strip() or cell for cell in line.rstrip().split("\t")]
-
-
-def _most(answers: Iterable[bool]) -> bool:
-    listed = list(answers)
-    return 2 * sum(listed) > len(listed)

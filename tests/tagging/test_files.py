@@ -120,6 +120,44 @@ def test_other_tables_are_neither_cut_down_nor_tagged_cell_by_cell(file, text):
         list(TaggedFile(file(text), tagset=TAGSET))
 
 
+@pytest.mark.parametrize(
+    "text",
+    [
+        "Malcolm X",
+        "Malcolm X\nGeneration X\n" * 150,
+        "Call IBM\nVisit NASA",
+        "Call IBM now\nVisit NASA today",
+        "Call\tIBM\nVisit\tNASA",
+        "Buy CD\nCheck IN",
+        "Hello .\nThanks .",
+        "Spare PART",
+        "1/2 3/4",
+        "and/or his/her\nTCP/IP AC/DC",
+        "OS/X",
+        "dog NOUN\ncat NOUN\nCall IBM",
+    ],
+    ids=lambda text: text[:30],
+)
+def test_plain_text_keeps_every_word(file, text):
+    source = TaggedFile(file(text), tagset={*TAGSET, "X", "PART", "."})
+    tagged = [line for each in source for line in source.retagged(each, "T" * len(each.words))]
+    assert tagged == [" ".join(f"{word}/T" for word in line.split()) for line in text.splitlines()]
+
+
+@pytest.mark.parametrize(
+    ("text", "tagset", "expected"),
+    [
+        ("dog NOUN", TAGSET, "conll"),
+        ("a/DET dog/NOUN " * 10 + "hm/RARE", TAGSET, "slashes"),
+        ("a/_ dog/_", TAGSET, "slashes"),
+        ("un\td\ncane\tn", set("dnvap"), "conll"),
+        ("un/d cane/n nero/a corre/v a/p casa/n", set("dnvap"), "slashes"),
+    ],
+)
+def test_the_tags_of_the_model_are_still_taken_for_tags(file, text, tagset, expected):
+    assert TaggedFile(file(text), tagset=tagset).format == expected
+
+
 def test_indexes_have_no_gaps_and_matrices_are_padded_with_zeros(file):
     terms, tags = {"dog": 0}, {}
     sentences = nmt.read_tagged(file("a/DET dog/NOUN runs/VERB\nruns/NOUN\n"), terms, tags)
