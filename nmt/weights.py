@@ -22,11 +22,16 @@ class _NoNormalDraws(TorchFunctionMode):
         return kwargs["tensor"] if func is nn.init.normal_ else func(*args, **(kwargs or {}))
 
 
+def without_weights(build: Callable[[], Model]) -> Model:
+    """The model's structure, which takes no memory or time, whatever sizes its configuration claims."""
+    with torch.device("meta"), _NoNormalDraws():
+        return build()
+
+
 def with_weights(build: Callable[[], Model], folder: Path) -> Model:
     """The model that `build` makes, with the weights in `folder`: on the CPU, in float32, ready to use."""
     weights, _ = read_tensors(member(folder, WEIGHTS))
-    with torch.device("meta"), _NoNormalDraws():  # no memory or time, whatever sizes the configuration claims
-        model = build()
+    model = without_weights(build)
     try:
         model.load_state_dict(_expanded(weights), assign=True)
     except RuntimeError:

@@ -18,7 +18,6 @@ from nmt.text.sequences import Sequences
 from nmt.translation.inference.engine import Engine
 from nmt.translation.inference.translator import Translator
 from nmt.translation.model.package import Package
-from nmt.translation.model.tokenizer import Tokenizer
 from nmt.translation.project import BUNDLED, CHECKOUT
 from nmt.translation.scoring import bleu
 from nmt.translation.training import tuning
@@ -59,7 +58,7 @@ def bundle(data: Path, run: Path, folder: Path) -> None:
     folder.mkdir(exist_ok=True)
     weights, notes = read_tensors(run / WEIGHTS)
     write_tensors(folder / WEIGHTS, compacted({name: t.float() for name, t in weights.items()}), notes)
-    Tokenizer.load(run).save(folder)
+    Package.load(run).tokenizer.save(folder)
     config = read_json(run / CONFIG)
     del config["started"]  # it is not one of the user's runs
     config["data"] |= {"origin": "see README.md", "credit": "see README.md"}

@@ -14,15 +14,18 @@ from nmt.translation.model.shortlist import SHORTLIST
 from nmt.translation.model.spec import Spec
 
 SIZE = 60
+T5 = {"norm": "rms", "pre_norm": True, "positions": "relative", "bias": False}
+T5 |= {"scale_embeddings": False, "scale_scores": False}
 VARIANTS = {
     "post-norm": {},
     "pre-norm": {"pre_norm": True, "shared_embeddings": True},
     "tied keys": {"tie_kv": True, "tie_embeddings": False},
     "odd sizes": {"d_model": 37, "d_k": 21, "d_ff": 70, "encoder_heads": 1, "decoder_heads": 3, "cross_heads": 5},
     "other ids": {"pad_id": SIZE - 1, "bos_id": SIZE - 1, "eos_id": 0},
-    "swish": {"activation": "swish"},
-    "gelu": {"activation": "gelu"},
-    "gelu_tanh": {"activation": "gelu_tanh"},
+    "marian": {"activation": "swish", "positions": "halves", "output_bias": True},
+    "fairseq": {"activation": "gelu", "positions": "fairseq", "pre_norm": True, "pad_id": 1, "unk_id": 0, "bos_id": 3},
+    "t5": T5 | {"scale_output": True, "encoder_heads": 6, "relative_buckets": 8, "relative_distance": 10},
+    "flan-t5": T5 | {"activation": "gelu_tanh", "gated": True, "tie_embeddings": False},
     "bilstm": {"architecture": "bilstm"},
 }
 
@@ -39,9 +42,11 @@ def randomised(spec):
     with torch.random.fork_rng(devices=[]), torch.no_grad():
         torch.manual_seed(0)
         network = new_network(spec)
-        for name, weight in network.named_parameters():
+        for name, weight in network.state_dict().items():
             weight.normal_(std=weight.size(1) ** -0.5 if weight.dim() == 2 else 0.2)
             weight += name.endswith("norm.weight")
+            if name.endswith("query.weight") and not spec.scale_scores:  # as T5 starts out
+                weight *= spec.d_k**-0.5
     return network.eval()
 
 

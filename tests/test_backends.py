@@ -29,7 +29,7 @@ def claimed_by(backend):
 def found_by(backend, spec, sources, beam):
     limits = np.array([len(ids) + 2 for ids in sources])
     with backend.decoder() as decoder:
-        return search(decoder, padded(sources, spec), limits, beam, bos=spec.bos_id)
+        return search(decoder, padded(sources, spec), limits, beam, prompt=[spec.bos_id])
 
 
 def assert_same(found, expected):
@@ -150,7 +150,7 @@ def test_the_kernels_are_never_sent_out_of_bounds(source):
 @needs_kernels
 def test_the_next_backend_takes_what_one_cannot_express(toy_model, tmp_path, monkeypatch):
     assert isinstance(Engine.load(toy_model, device="cpu").backend, int8.Int8)
-    monkeypatch.setitem(int8.Int8.supports, "activation", ("relu",))
+    monkeypatch.setattr(int8.Int8, "supports", int8.Int8.supports | {"activation": ("relu",)})
     for name, change in {"gelu": {"activation": "gelu"}, "bilstm": {"architecture": "bilstm"}}.items():
         engine = Engine.load(with_random_weights(toy_model, tmp_path / name, **change), device="cpu")
         assert "int8" in engine.package.verified and isinstance(engine.backend, Eager)

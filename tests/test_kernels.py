@@ -56,11 +56,11 @@ def test_quantising_is_off_by_half_a_step_at_most(processor):
     assert (error <= np.abs(x).max(axis=1, keepdims=True) / (253 if processor.vnni else 126)).all()
 
 
-@pytest.mark.parametrize("relu", [False, True])
+@pytest.mark.parametrize("relu", [None, "relu"])
 def test_product(processor, relu):
     x, weight, bias = normal(17, 64), normal(100, 64), normal(100)
     x[0, 1:], weight[0], weight[1] = 9, 1, -1  # the largest bytes on both sides, where a 16-bit sum could saturate
-    recording = Recording(processor, longest=1)
+    recording = Recording(processor)
     inputs = Rows(recording, 64, rowwise.add, Buffer.of(x), Buffer.of(0 * x))
     result = Int8Linear.of(weight, bias, processor)(inputs, relu)
     expected = quantised(processor, x)[2] @ restored(Weights.quantised(weight, processor)).T + bias
@@ -83,7 +83,7 @@ def test_attention_follows_the_chain(processor):
     queries, cache, out = normal(4, 192) * 3, normal(80, 320).astype(np.float16), np.ones((4, 192), np.float32)
     last, previous = np.array([0, 30, 33, 79]), np.arange(80) - 2  # two chains, of odd and of even entries
     scratch = np.zeros(64, np.int32), np.zeros((64, 4), np.float32)
-    run(processor, attention, 4, out, queries, cache, last, previous, *scratch, Heads(5, 32, 32, 160))
+    run(processor, attention, 4, out, queries, cache, last, previous, None, None, *scratch, Heads(5, 32**-0.5, 32, 160))
     for query, end, found in zip(queries, last, out, strict=True):
         keys, values = torch.tensor(cache[end % 2 : end + 1 : 2]).float().view(-1, 2, 5, 32).permute(1, 2, 0, 3)
         expected, _ = attend(torch.tensor(query[:160]).view(5, 1, 32), keys, values, None)

@@ -76,7 +76,9 @@ def attention_maps(engine: "Engine", pairs: Sequence[tuple[list[int], list[int]]
         some = pairs[start : start + AT_ONCE]
         sources, targets = zip(*some, strict=True)
         for (source, target), weights in zip(some, engine.attention(sources, targets), strict=True):
-            yield AttentionMap([*engine.source.pieces(source), END], [*engine.target.pieces(target), END], weights)
+            read = engine.source.pieces([*engine.source_prefix, *source])
+            written = engine.target.pieces([*engine.target_prefix, *target])
+            yield AttentionMap([*read, END], [*written, END], weights)
 
 
 def translate_with_maps(translator: "Translator", lines: list[str], beam: int | None = None) -> list[AttentionMap]:

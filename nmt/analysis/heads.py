@@ -39,11 +39,9 @@ class Sample:
 
 
 def analyse_heads(
-    model: Path, data: Path | None, out: Path, sentences: int, encoding: str, device: str | None = None
+    engine: "Engine", model: Path, data: Path | None, out: Path, sentences: int, encoding: str
 ) -> dict[str, Any]:
-    from nmt.translation.inference.engine import Engine
-
-    engine = Engine.load(model, exact=True, device=device)
+    """`engine` runs the model in the folder `model`, on the eager backend."""
     split, pairs = _read_pairs(model, data, (engine.package.source, engine.package.target), encoding)
     out.mkdir(parents=True, exist_ok=True)
     sources = engine.source.encode([clean_source(source) for source, _ in pairs])

@@ -17,10 +17,10 @@ log = logging.getLogger(__name__)
 MOST_SENTENCES = 50
 
 
-def chosen_model(model: Path | None) -> Path:
+def chosen_model(model: Path | None, source: str | None = None, target: str | None = None) -> Path:
     from nmt.translation.inference.default import default_model
 
-    return model or default_model()
+    return model or default_model(source, target)
 
 
 def chosen_run(model: Path | None) -> Path:
@@ -38,6 +38,8 @@ def attention(
     text: Annotated[list[str] | None, Option(help="A sentence to translate and draw. May be given again.")] = None,
     out: Annotated[Path, Option(help="Folder for the pictures and the page.", metavar="DIR")] = Path("attention"),
     model: options.Model = None,
+    source: options.Source = None,
+    target: options.Target = None,
     beam: Annotated[int | None, Option(help="Beam size. [default: the model's]", min=1)] = None,
     threads: options.Threads = None,
     device: options.Device = None,
@@ -55,7 +57,8 @@ def attention(
     if text:
         from nmt.translation.inference.translator import Translator
 
-        maps += translate_with_maps(Translator.load(chosen_model(model), threads=threads, device=device), text, beam)
+        translator = Translator.load(model, threads=threads, device=device, source=source, target=target)
+        maps += translate_with_maps(translator, text, beam)
     if not 0 < len(maps) <= MOST_SENTENCES:
         found = "more" if maps else "no .npz file"
         raise UserError(f"Give 1 to {MOST_SENTENCES} sentences to draw at a time; this has {found}.")
@@ -89,6 +92,8 @@ def heads(
     data: Annotated[Path | None, Option(help="Folder of parallel text. [default: the run's validation set]")] = None,
     out: Annotated[Path | None, Option(help="Folder for heads.json and heads.md. [default: MODEL/heads]")] = None,
     model: options.Model = None,
+    source: options.Source = None,
+    target: options.Target = None,
     sentences: Annotated[int, Option(help="How many pairs to sample.", min=2)] = 500,
     encoding: Annotated[str, Option(help="Encoding of the files in --data.")] = "utf-8",
     threads: options.Threads = None,
@@ -96,11 +101,15 @@ def heads(
 ) -> None:
     """Describe what each head attends to, and measure what the model loses without it. Prints the tables."""
     from nmt.analysis.heads import FOLDER, analyse_heads, markdown
+    from nmt.translation.convert.store import package_folder
+    from nmt.translation.inference.engine import Engine
 
-    model = chosen_model(model)
-    out = out or model / FOLDER
     with limited(threads):
-        print(markdown(analyse_heads(model, data, out, sentences, encoding, device)), end="")
+        named = chosen_model(model, source, target)
+        folder = package_folder(named)
+        out = out or (folder / FOLDER if folder == named else Path(FOLDER))  # not into the cache
+        engine = Engine.load(folder, exact=True, device=device, source=source, target=target)
+        print(markdown(analyse_heads(engine, folder, data, out, sentences, encoding)), end="")
     log.info("Written to %s.", out)
 
 

@@ -23,7 +23,11 @@ Resume = Annotated[bool, Option("--resume", help="Continue the run that this com
 TrainedModel = Annotated[Path, Option(help="The folder that training wrote.", metavar="DIR")]
 Threads = Annotated[int | None, Option(help="Cores to use. [default: all]", min=1)]
 Device = Annotated[Literal["cpu", "cuda", "mps"] | None, Option(help="[default: a GPU if there is one]")]
-Model = Annotated[Path | None, Option(help="A model's folder. [default: the best run in checkpoints/]", metavar="DIR")]
+Source = Annotated[str | None, Option(help="Language to translate from. [default: the model's]", metavar="CODE")]
+Target = Annotated[str | None, Option(help="Language to translate into. [default: the model's]", metavar="CODE")]
+Model = Annotated[
+    Path | None, Option(help="A folder, or hf:OWNER/NAME. [default: the best in checkpoints/]", metavar="MODEL")
+]
 Encoding = Annotated[str, Option(help="Encoding of input that has no byte-order mark. The output is UTF-8.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 

@@ -23,6 +23,8 @@ FIRST_LINES = 16
 def translate(
     file: Annotated[Path | None, Argument(help="Text to translate, line by line. [default: standard input]")] = None,
     model: options.Model = None,
+    source: options.Source = None,
+    target: options.Target = None,
     beam: Annotated[int | None, Option(help="1 is greedy. [default: best on validation]", min=1, max=MAX_BEAM)] = None,
     length_penalty: Annotated[
         float | None, Option(help="Higher favours longer translations. [default: best on validation]", min=0)
@@ -49,17 +51,19 @@ def translate(
         raise UserError("--score searches for nothing, so leave out --beam, --n-best and --attention.")
     if attention and any(attention.glob("*.npz")):
         raise UserError(f"{attention}: it holds attention weights already. Give --attention a new folder.")
-    named, model = model, model or default_model()
+    named, model = model, model or default_model(source, target)
     file = _find(options.file_or_input(file), model, anywhere=not named)
     score = _find(score, model, anywhere=not named)
     with _gc_frozen():
-        translator = Translator.load(model, exact=exact or bool(attention or score), threads=threads, device=device)
+        translator = Translator.load(
+            model, exact=exact or bool(attention or score), threads=threads, device=device, source=source, target=target
+        )
 
     if score:
         sources, targets = list(read_lines(file, encoding)), list(read_lines(score, encoding))
         targets = targets[: check_aligned({str(file or "standard input"): sources, str(score): targets})]
         totals = translator.score(sources, targets)
-        lengths = (len(translator.engine.target.encode([target])[0]) + 1 for target in targets)  # EOS is scored too
+        lengths = (len(translator.engine.target.encode([line])[0]) + 1 for line in targets)  # EOS is scored too
         options.print_lines(f"{total:.4f}\t{total / length:.4f}" for total, length in zip(totals, lengths, strict=True))
         return
 

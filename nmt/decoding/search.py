@@ -48,17 +48,22 @@ def search(
     beam: int,
     length_penalty: float = 1.0,
     may_loop: Sequence[bool] | None = None,
-    bos: int = BOS,
+    prompt: Sequence[int] = (BOS,),
 ) -> list[list[Hypothesis]]:
-    """For each sentence its hypotheses, best first. A sentence is done once `beam` of them have ended."""
+    """For each sentence its hypotheses, best first. A sentence is done once `beam` of them have ended.
+
+    The decoder reads the `prompt` before it chooses anything, and the hypotheses are without it.
+    """
     shortest, steps = int(max_lengths.min()), int(max_lengths.max()) + 1
-    state = decoder.start(source, beam, steps)
+    state = decoder.start(source, beam, len(prompt) - 1 + steps)
+    for token in prompt[:-1]:
+        decoder.step(np.full(len(source) * beam, token), state)
     finished: list[list[Hypothesis]] = [[] for _ in source]
     missing = np.full(len(source), beam)  # how many more hypotheses each sentence needs
     sentences = np.arange(len(source))  # those still being searched
     scores = np.full((len(source), beam), -np.inf, np.float32)
     scores[:, 0] = 0  # the beams start out alike, so only one of them counts
-    tokens = np.full(len(source) * beam, bos)
+    tokens = np.full(len(source) * beam, prompt[-1])
     history = np.zeros((len(tokens), steps), np.int32)
     loops = LoopWatch(np.repeat(np.zeros(len(source), bool) if may_loop is None else may_loop, beam))
 

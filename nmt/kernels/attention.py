@@ -17,7 +17,7 @@ COLUMNS_AT_ONCE = 8 * LANES  # of the weighted values, in registers
 
 class Heads(NamedTuple):
     number: int
-    d_k: int
+    scale: float  # of the scores
     width: int  # d_k, padded to whole vectors
     values_at: int  # the column of the cache at which the values begin; the keys begin at 0
 
@@ -29,6 +29,8 @@ def attention(
     cache: Matrix,
     last: Matrix,
     previous: Matrix,
+    positions: Matrix | None,  # [rows], with `biases`
+    biases: Matrix | None,  # [groups, distances * GROUP]: from a key far after its query to one as far before it
     seen: Matrix,  # room for the longest chain, and a group more
     weights: Matrix,  # [as much room, GROUP]
     heads: Heads,
@@ -40,7 +42,14 @@ def attention(
             for (key, head), dot in dots.items():
                 columns = Lanes(head * heads.width + part.start)
                 dot.set(fma(queries[row, columns], cache[seen[first_key + key], columns], dot))
-        return sums([dots[pair] for pair in pairs]) * heads.d_k**-0.5
+        return sums([dots[pair] for pair in pairs]) * heads.scale
+
+    def biased(found: Value, row: Value, count: Value, first_key: Value, group: int) -> Value:
+        if not (biases and positions):
+            return found
+        before_query = positions[row] - (count - 1 - first_key)  # the chain runs from the last key to the first
+        bias = biases[group, Lanes(biases.width // 2 + before_query * GROUP)]
+        return where(first_lanes((count - first_key) * GROUP), found + bias, -math.inf)
 
     def write_context(row: Value, count: Value, inverses: Value, starts: range) -> None:
         context = {start: Variable(0, FLOATS) for start in starts}
@@ -60,7 +69,8 @@ def attention(
             group = range(first, min(first + GROUP, heads.number))
             highs = Variable(-math.inf, FLOATS)
             for key in loop(count, GROUP):
-                weights[key, Lanes(0)] = found = scores(row, key, group)
+                found = biased(scores(row, key, group), row, count, key, first // GROUP)
+                weights[key, Lanes(0)] = found
                 highs.set(maximum(highs, found))
             inverses = 1.0 / _exponentiate(weights, count * GROUP, folded(highs, GROUP, maximum))
             end = group.stop * heads.width

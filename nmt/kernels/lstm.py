@@ -1,10 +1,11 @@
 """An LSTM layer over padded sentences, in int8. No time goes on the padding."""
 
+from nmt.kernels.activations import sigmoid, tanh
 from nmt.kernels.language import Lanes, Matrix, Value, Variable, loop, parts, repeat, where
 from nmt.kernels.processor import Processor
 from nmt.kernels.product import product, quantise
 from nmt.kernels.team import shared
-from nmt.kernels.vectors import exp, fma, minimum
+from nmt.kernels.vectors import fma, minimum
 
 SENTENCES_AT_ONCE = 12  # on one thread: two tiles of a product
 
@@ -44,13 +45,13 @@ def lstm(
                 for part in parts(inputs):
                     joined[row, part] = x[place(row), part]
             quantise(active, quantised, ranges, joined)
-            product(active, gates, quantised, ranges, *weights, False, processor)
+            product(active, gates, quantised, ranges, *weights, None, processor)
             for row in loop(active):
                 for unit in parts(hidden):
                     i, f, g, o = (gates[row, Lanes(gate * hidden + unit.start)] for gate in range(4))
-                    input_gate, forget_gate, output_gate = _sigmoid(i), _sigmoid(f), _sigmoid(o)
-                    cell = fma(forget_gate, cells[row, unit], input_gate * _tanh(g))
-                    state = output_gate * _tanh(cell)
+                    input_gate, forget_gate, output_gate = sigmoid(i), sigmoid(f), sigmoid(o)
+                    cell = fma(forget_gate, cells[row, unit], input_gate * tanh(g))
+                    state = output_gate * tanh(cell)
                     cells[row, unit] = cell
                     joined[row, Lanes(inputs + unit.start)] = state
                     out[place(row), Lanes(backward * hidden + unit.start)] = state
@@ -59,11 +60,3 @@ def lstm(
         first, backward = job // directions * SENTENCES_AT_ONCE, job & (directions - 1)
         scratch = joined, cells, quantised, ranges, gates
         run_layer(first, backward, [each.from_row(backward * sentences + first) for each in scratch])
-
-
-def _sigmoid(x: Value) -> Value:
-    return 1.0 / (exp(minimum(x * -1.0, 60.0)) + 1.0)
-
-
-def _tanh(x: Value) -> Value:
-    return fma(_sigmoid(x * 2.0), 2.0, -1.0)

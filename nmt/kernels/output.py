@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from nmt.kernels.language import FLOATS, INTS, LANES, Lanes, Matrix, Value, Variable, loop, parts, repeat, when, where
 from nmt.kernels.processor import Processor
-from nmt.kernels.product import LOW, SCALE, STEP, TOTAL
+from nmt.kernels.product import BIAS, LOW, SCALE, STEP, TOTAL
 from nmt.kernels.vectors import across, dot4, exp, first_lanes, floats, fma, lanes_where, log, maximum, minimum, sums
 
 FIRST, COUNT = 0, 1  # the columns of `spans`, which says where in `own_ids` each row's own pieces are
@@ -35,14 +35,15 @@ def own_logits(
 ) -> None:
     for row in loop(rows):
         first, count = spans[row, FIRST], spans[row, COUNT]
-        step, low = ranges[row, STEP], ranges[row, LOW] * (1 / LANES)  # every lane adds its share of the low term
+        step, low = ranges[row, STEP], ranges[row, LOW] * (1 / LANES)  # every lane adds its share of the constant
         for part in parts(count):
             shares = []
             for lane in range(LANES):
                 piece, dot = own_ids[first + minimum(count - 1, part.start + lane)], Variable(0, INTS)
                 for quads in parts(x.quads.width):
                     dot.set(dot4(dot, x.quads[row, quads], table.quads[piece, quads], processor))
-                shares.append(fma(floats(dot) * step, terms[piece, SCALE], floats(low) * terms[piece, TOTAL]))
+                constant = fma(low, terms[piece, TOTAL], terms[piece, BIAS] * (1 / LANES))
+                shares.append(fma(floats(dot) * step, terms[piece, SCALE], constant))
             out[Lanes(row * stride + part.start)] = where(first_lanes(count - part.start), sums(shares), -math.inf)
 
 

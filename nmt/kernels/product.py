@@ -6,6 +6,7 @@ signed. Their product is then step * scale * (q · w) + low * scale * sum(w), an
 
 import math
 
+from nmt.kernels.activations import ACTIVATIONS
 from nmt.kernels.language import FLOATS, INTS, LANES, Lanes, Matrix, Value, Variable, loop, parts, shuffled
 from nmt.kernels.processor import Processor
 from nmt.kernels.vectors import across, dot4, floats, fma, maximum, minimum, rounded
@@ -45,7 +46,14 @@ def quantise_weights(rows: Value | int, out: Matrix, terms: Matrix, weights: Mat
 
 
 def product(
-    rows: Value, out: Matrix, x: Matrix, ranges: Matrix, panels: Matrix, terms: Matrix, relu: bool, processor: Processor
+    rows: Value,
+    out: Matrix,
+    x: Matrix,
+    ranges: Matrix,
+    panels: Matrix,
+    terms: Matrix,
+    activation: str | None,
+    processor: Processor,
 ) -> None:
     """A row of `panels` has the weights for `tile_width` columns of `out`, in the order in which a tile reads them.
 
@@ -66,7 +74,7 @@ def product(
             scale, weight_total, bias = (terms[term, part] for term in (SCALE, TOTAL, BIAS))
             for row, total in zip(tile_rows, column_totals, strict=True):
                 y = fma(floats(total), scale * ranges[row, STEP], fma(weight_total, ranges[row, LOW], bias))
-                out[row, part] = maximum(y, 0.0) if relu else y
+                out[row, part] = ACTIVATIONS[activation](y)
 
     for panel in loop(out.width // processor.tile_width):
         done = Variable(0)

@@ -4,11 +4,13 @@ from nmt.kernels.language import FLOATS, Matrix, Value, Variable, loop, parts
 from nmt.kernels.vectors import across, fma, sqrt
 
 
-def embed(rows: Value, out: Matrix, ids: Matrix, table: Matrix, scale: float, at: Matrix, positions: Matrix) -> None:
+def embed(
+    rows: Value, out: Matrix, ids: Matrix, table: Matrix, scale: float, positions: Matrix, encodings: Matrix | None
+) -> None:
     for row in loop(rows):
-        piece, position = ids[row], at[row]
+        piece, position = ids[row], positions[row]
         for part in parts(out.width):
-            out[row, part] = fma(table[piece, part], scale, positions[position, part])
+            out[row, part] = fma(table[piece, part], scale, encodings[position, part] if encodings else 0.0)
 
 
 def add(rows: Value, out: Matrix, x: Matrix, y: Matrix) -> None:
@@ -16,9 +18,24 @@ def add(rows: Value, out: Matrix, x: Matrix, y: Matrix) -> None:
         out[part] = x[part] + y[part]
 
 
+def multiply(rows: Value, out: Matrix, x: Matrix, y: Matrix) -> None:
+    for part in parts(rows * out.width):
+        out[part] = x[part] * y[part]
+
+
 def append(rows: Value, cache: Matrix, used: Value, x: Matrix) -> None:
     for part in parts(rows * x.width):
         cache[used, part] = x[part]
+
+
+def rms_norm(rows: Value, out: Matrix, x: Matrix, gain: Matrix, size: int, epsilon: float) -> None:
+    for row in loop(rows):
+        squares = Variable(0, FLOATS)
+        for part in parts(x.width):
+            squares.set(fma(x[row, part], x[row, part], squares))
+        factor = 1.0 / sqrt(across(squares) * (1 / size) + epsilon)
+        for part in parts(x.width):
+            out[row, part] = x[row, part] * factor * gain[part]
 
 
 def layer_norm(rows: Value, out: Matrix, x: Matrix, gain: Matrix, bias: Matrix, size: int, epsilon: float) -> None:

@@ -23,7 +23,7 @@ def multiply(
     for first in shared(counter, rows, ROWS_AT_ONCE):
         count, scratch = minimum(rows - first, ROWS_AT_ONCE), (quantised.from_row(first), ranges.from_row(first))
         quantise(count, *scratch, x.from_row(first))
-        product(count, out.from_row(first), *scratch, panels, terms, False, processor)
+        product(count, out.from_row(first), *scratch, panels, terms, None, processor)
 
 
 def pack_rows(

@@ -19,6 +19,13 @@ ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
 }
 
 
+class RMSNorm(nn.RMSNorm):
+    """In float32, whatever its input's precision: T5's residual stream reaches 100,000."""
+
+    def forward(self, x: Tensor) -> Tensor:
+        return functional.rms_norm(x.float(), self.normalized_shape, self.weight.float(), self.eps).to(x.dtype)
+
+
 class FeedForward(nn.Module):
     """If it is `gated` (Shazeer, 2020), a second, linear expansion multiplies the activated one."""
 

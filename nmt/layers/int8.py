@@ -1,12 +1,14 @@
 """Stand-ins for a model's layers. Run through them, its own code computes nothing but records a program of kernels."""
 
 import copy
+import math
 import weakref
 from collections import defaultdict
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from nmt.kernels import rowwise
@@ -16,8 +18,9 @@ from nmt.kernels.processor import Processor
 from nmt.kernels.product import BIAS, product, quantise, quantise_weights
 from nmt.kernels.program import Buffer, Number, Program
 from nmt.layers.attention import Attention
-from nmt.layers.blocks import FeedForward
+from nmt.layers.blocks import FeedForward, RMSNorm
 from nmt.layers.embedding import Embedding, InputLayer
+from nmt.layers.positions import MAX_POSITIONS, RelativeBias
 
 WIDTH_STEP = 4 * LANES  # every width is padded with zeros to a multiple of this: a vector of bytes
 
@@ -27,9 +30,9 @@ Model = TypeVar("Model", bound=nn.Module)
 class Recording(Program):
     """A program for any number of rows, with the buffers that its kernels pass on to one another."""
 
-    def __init__(self, processor: Processor, longest: int) -> None:
+    def __init__(self, processor: Processor) -> None:
         super().__init__(processor)
-        self.rows, self.longest = Number(), longest  # `longest`: the most keys that one query sees
+        self.rows = Number()
         self._buffers: list[Buffer] = []
         self._free: dict[tuple[str, int], list[Buffer]] = defaultdict(list)
         self._room = 0
@@ -66,6 +69,9 @@ class Rows:
     def __add__(self, other: "Rows") -> "Rows":
         return self.then(rowwise.add, other.buffer)
 
+    def __mul__(self, other: "Rows") -> "Rows":
+        return self.then(rowwise.multiply, other.buffer)
+
     @cached_property
     def quantised(self) -> tuple[Buffer, Buffer]:
         recording = self.recording
@@ -86,6 +92,8 @@ class Chains(NamedTuple):
 
     last: Buffer  # [rows]
     previous: Buffer  # [entries]
+    positions: Buffer | None = None
+    biases: Buffer | None = None
 
 
 class Int8Cache:
@@ -101,34 +109,36 @@ class Int8Cache:
 
 
 class Weights(NamedTuple):
-    """A matrix [outputs, inputs] as nmt.kernels.product describes it."""
+    """A matrix [outputs, inputs] and its bias, as nmt.kernels.product describes them."""
 
     values: np.ndarray  # int8
     terms: np.ndarray  # [outputs, 3]
 
     @classmethod
-    def quantised(cls, matrix: np.ndarray, processor: Processor) -> "Weights":
+    def quantised(cls, matrix: np.ndarray, processor: Processor, bias: np.ndarray | None = None) -> "Weights":
         matrix, program = padded(matrix), Program(processor)
         values, terms = Buffer("int8", matrix.shape[1], len(matrix)), Buffer("float32", 3, len(matrix))
         program.record(quantise_weights, Number(len(matrix)), values, terms, Buffer.of(matrix), processor)
         program.run()
+        if bias is not None:
+            terms.array[:, BIAS] = bias
         return cls(values.array, terms.array)
 
 
 class Int8Linear:
-    def __init__(self, weights: Weights, bias: np.ndarray, processor: Processor, padding_bias: float = 0.0) -> None:
+    def __init__(self, weights: Weights, processor: Processor, padding_bias: float = 0.0) -> None:
         quads, terms = padded(weights.values, axis=0).view(np.int32), padded(weights.terms, axis=0).T.copy()
-        terms[BIAS, : len(bias)], terms[BIAS, len(bias) :] = bias, padding_bias
+        terms[BIAS, len(weights.terms) :] = padding_bias
         tiles = quads.reshape(-1, processor.tile_width, quads.shape[1]).swapaxes(1, 2)  # [panel, quad, column]
         self.panels, self.terms = Buffer("int8", 4 * tiles[0].size, len(tiles)), Buffer.of(terms)
         self.panels.array.view(np.int32).reshape(tiles.shape)[:] = tiles
 
     @classmethod
     def of(cls, weight: np.ndarray, bias: np.ndarray, processor: Processor) -> "Int8Linear":
-        return cls(Weights.quantised(weight, processor), bias, processor)
+        return cls(Weights.quantised(weight, processor, bias), processor)
 
-    def __call__(self, x: Rows, relu: bool = False, dtype: str = "float32") -> Rows:
-        arguments = *x.quantised, self.panels, self.terms, relu, x.recording.processor
+    def __call__(self, x: Rows, activation: str | None = None, dtype: str = "float32") -> Rows:
+        arguments = *x.quantised, self.panels, self.terms, activation, x.recording.processor
         return Rows(x.recording, self.terms.width, product, *arguments, dtype=dtype)
 
 
@@ -139,27 +149,44 @@ class Int8Embedding:
 
 class Int8InputLayer:
     def __init__(self, layer: InputLayer, processor: Processor) -> None:
-        assert layer.encodings is not None
-        self.encodings = Buffer.of(padded(as_array(layer.encodings)))
+        self.encodings = None if layer.encodings is None else Buffer.of(padded(as_array(layer.encodings)))
 
     def __call__(self, embedding: Int8Embedding, ids: Ids, positions: Buffer) -> Rows:
         arguments = ids.buffer, embedding.table, embedding.scale, positions, self.encodings
         return Rows(ids.recording, embedding.table.width, rowwise.embed, *arguments)
 
 
+class Int8RelativeBias:
+    def __init__(self, layer: RelativeBias, processor: Processor) -> None:
+        reach = MAX_POSITIONS + GROUP
+        by_distance = padded(as_array(layer.of(torch.arange(reach, -reach, -1))), multiple=GROUP)  # [distances, heads]
+        by_group = by_distance.reshape(2 * reach, -1, GROUP).swapaxes(0, 1)
+        self.biases = Buffer.of(by_group.reshape(len(by_group), -1))
+
+    def __call__(self, mask: Chains, queries: Buffer, keys: None) -> Chains:
+        """A key's position is its place in the chain."""
+        return mask._replace(positions=queries, biases=self.biases)
+
+
 class Int8FeedForward:
     def __init__(self, layer: FeedForward, processor: Processor) -> None:
-        assert layer.activation == "relu" and not layer.gate
-        self.expand, self.output = (Int8Linear.of(*_arrays(part), processor) for part in (layer.expand, layer.output))
+        self.activation = layer.activation
+        self.expand = Int8Linear.of(*_arrays(layer.expand), processor)
+        self.gate = Int8Linear.of(*_arrays(layer.gate), processor) if layer.gate else None
+        self.output = Int8Linear.of(*_arrays(layer.output), processor)
 
     def __call__(self, x: Rows) -> Rows:
-        return self.output(self.expand(x, relu=True))
+        hidden = self.expand(x, self.activation)
+        if self.gate:
+            hidden = hidden * self.gate(x)
+        return self.output(hidden)
 
 
 class Int8Attention:
     def __init__(self, layer: Attention, processor: Processor) -> None:
-        width = -(-layer.d_k // LANES) * LANES
-        self.heads = Heads(layer.heads, layer.d_k, width, 0 if layer.tie_kv else layer.heads * width)
+        width = math.ceil(layer.d_k / LANES) * LANES
+        scale = layer.d_k**-0.5 if layer.scaled else 1.0
+        self.heads = Heads(layer.heads, scale, width, 0 if layer.tie_kv else layer.heads * width)
         self.stored_as = "float32" if layer.kind == "encoder" else "float16"  # every step reads the decoder's again
 
         def whole_heads(array: np.ndarray, axis: int = 0) -> np.ndarray:
@@ -177,7 +204,7 @@ class Int8Attention:
         return self.key_value(x, dtype=self.stored_as)
 
     def __call__(self, x: Rows, seen: Rows | Int8Cache, mask: Chains, record: None = None) -> Rows:
-        room = x.recording.longest + GROUP
+        room = MAX_POSITIONS + GROUP
         scratch = Buffer("int32", rows=room), Buffer("float32", GROUP, room)
         return self.output(self.query(x).then(attention, seen.buffer, *mask, *scratch, self.heads))
 
@@ -190,12 +217,22 @@ class Int8LayerNorm:
         return x.then(rowwise.layer_norm, *self.arguments)
 
 
+class Int8RMSNorm:
+    def __init__(self, layer: RMSNorm, processor: Processor) -> None:
+        self.arguments = Buffer.of(padded(as_array(layer.weight))), len(layer.weight), layer.eps
+
+    def __call__(self, x: Rows) -> Rows:
+        return x.then(rowwise.rms_norm, *self.arguments)
+
+
 STAND_INS: dict[type, Any] = {
     Embedding: Int8Embedding,
     InputLayer: Int8InputLayer,
+    RelativeBias: Int8RelativeBias,
     Attention: Int8Attention,
     FeedForward: Int8FeedForward,
     nn.LayerNorm: Int8LayerNorm,
+    RMSNorm: Int8RMSNorm,
 }
 
 
@@ -221,4 +258,5 @@ def as_array(tensor: Tensor) -> np.ndarray:
 
 
 def _arrays(layer: nn.Linear | nn.LayerNorm) -> tuple[np.ndarray, np.ndarray]:
-    return as_array(layer.weight), as_array(layer.bias)
+    weight = as_array(layer.weight)
+    return weight, np.zeros(len(weight), np.float32) if layer.bias is None else as_array(layer.bias)

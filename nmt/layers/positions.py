@@ -1,7 +1,11 @@
-"""How a Transformer learns where its pieces stand."""
+"""How a Transformer learns where its pieces stand: from vectors that are added to them, or from biases of attention."""
+
+import math
 
 import torch
-from torch import Tensor
+from torch import Tensor, nn
+
+MAX_POSITIONS = 2304
 
 
 def sinusoids(length: int, d_model: int) -> Tensor:
@@ -9,3 +13,50 @@ def sinusoids(length: int, d_model: int) -> Tensor:
     positions, columns = torch.arange(length, device="cpu"), torch.arange(0, d_model, 2, device="cpu")
     angles = positions[:, None] / 10000 ** (columns / d_model)
     return torch.stack([angles.sin(), angles.cos()], dim=-1).flatten(1)[:, :d_model]
+
+
+def sinusoids_in_halves(length: int, d_model: int) -> Tensor:
+    """Marian's: the same, with all sines before all cosines."""
+    table = sinusoids(length, d_model)
+    return torch.cat([table[:, 0::2], table[:, 1::2]], dim=1)
+
+
+def fairseq_sinusoids(length: int, d_model: int, first: int) -> Tensor:
+    """In halves, with a slowest wave of exactly 1 / 10000, and counted from `first`."""
+    half = d_model // 2
+    frequencies = torch.exp(torch.arange(half, device="cpu") * -(math.log(10000) / (half - 1)))
+    angles = torch.arange(first, first + length, device="cpu")[:, None] * frequencies
+    return nn.functional.pad(torch.cat([angles.sin(), angles.cos()], dim=1), (0, d_model % 2))
+
+
+class RelativeBias(nn.Module):
+    """T5's: each head adds a learnt number to a score, by how far the key is from the query."""
+
+    buckets: Tensor  # [2 * farthest + 1], for each distance from -farthest to farthest
+
+    def __init__(self, heads: int, buckets: int, farthest: int, causal: bool) -> None:
+        super().__init__()
+        self.weight = nn.Parameter(torch.zeros(buckets, heads))
+        self.farthest = farthest
+        distances = torch.arange(-farthest, farthest + 1, device="cpu")
+        if causal:
+            table = _bucket((-distances).clamp_min(0), buckets, farthest)
+        else:  # half of the buckets are for keys that come after the query
+            table = _bucket(distances.abs(), buckets // 2, farthest) + (distances > 0) * (buckets // 2)
+        self.register_buffer("buckets", table, persistent=False)
+
+    def of(self, distances: Tensor) -> Tensor:
+        """[...] of a key's position minus its query's, to [..., heads]."""
+        return self.weight[self.buckets[distances.clamp(-self.farthest, self.farthest) + self.farthest]]
+
+    def forward(self, mask: Tensor | None, queries: Tensor, keys: Tensor) -> Tensor:
+        """The mask plus the biases [1, heads, queries, keys] between those positions."""
+        biases = self.of(keys - queries[:, None]).permute(2, 0, 1)[None]
+        return biases if mask is None else mask + biases.to(mask.dtype)
+
+
+def _bucket(distances: Tensor, buckets: int, farthest: int) -> Tensor:
+    """The first half of the buckets hold one distance each, and the rest ever more."""
+    exact = buckets // 2
+    logarithmic = torch.log(distances.clamp_min(1) / exact) / math.log(farthest / exact) * (buckets - exact)
+    return torch.where(distances < exact, distances, (exact + logarithmic.long()).clamp_max(buckets - 1))

@@ -50,6 +50,14 @@ def is_well_known(tag: str) -> bool:
     return language is not None and language.has_name_data()
 
 
+def is_group(tag: str) -> bool:
+    """Whether the code is for a family of languages, as gmw is for West Germanic."""
+    from langcodes.registry_parser import parse_registry
+
+    language = bare_language(tag)
+    return any(entry.get("Subtag") == language and entry.get("Scope") == "collection" for entry in parse_registry())
+
+
 def bare_language(tag: str) -> str:
     """The language alone, in two letters where it has them: de for deu, zh for zh-Hans. Others are only lower-cased."""
     if len(tag) == 2:

@@ -63,6 +63,12 @@ class Sequences:
         shifts = (self.starts[rows] - (lengths.cumsum() - lengths)).repeat(lengths)  # from each piece's new place
         return Sequences(self.ids[shifts + np.arange(len(shifts))], lengths)
 
+    def prefixed(self, prefix: Sequence[int]) -> "Sequences":
+        if not prefix:
+            return self
+        ids = np.insert(self.ids.astype(ID), self.starts.repeat(len(prefix)), np.tile(prefix, len(self)))
+        return Sequences(ids, self.lengths + len(prefix))
+
     def padded(self, rows: np.ndarray, end: int, width: int | None = None, pad: int = 0) -> np.ndarray:
         """[rows, width] int64: each sequence, then `end`, then `pad`. By default as narrow as it can be."""
         lengths = self.lengths[rows]

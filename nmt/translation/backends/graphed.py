@@ -18,7 +18,7 @@ from nmt.layers.attention import KeysValues
 from nmt.layers.cache import Lineage, StaticCache
 from nmt.translation.backends.base import BATCH_LIMITS, Backend
 from nmt.translation.model.network import Network
-from nmt.translation.model.spec import EITHER, Support
+from nmt.translation.model.spec import TRANSFORMERS, Support
 from nmt.translation.model.transformer import Transformer
 
 NARROWEST = 16  # source positions
@@ -29,14 +29,7 @@ Recorder = Callable[[Callable[..., Any]], Any]
 
 
 class CudaGraphs(Backend):
-    supports: ClassVar[Support] = {
-        "architecture": ("transformer",),
-        "tie_kv": EITHER,
-        "tie_embeddings": EITHER,
-        "shared_embeddings": EITHER,
-        "pre_norm": EITHER,
-        "activation": ("relu", "swish", "gelu", "gelu_tanh"),
-    }
+    supports: ClassVar[Support] = TRANSFORMERS
 
     def __init__(self, network: Network, dtype: torch.dtype, record: Recorder = Graphed) -> None:
         assert isinstance(network, Transformer)
@@ -85,7 +78,8 @@ class Step:
         entries = position * beam + torch.arange(beam, device=inputs.device)
         mask = Lineage(slots.lineage).extended(parents, entries)
         caches = [StaticCache(room, entries) for room in slots.caches]
-        hidden = network.decode(tokens, position, mask, slots.memories, memory_mask, caches)
+        key_positions = torch.arange(mask.size(-1), device=inputs.device) // beam
+        hidden = network.decode(tokens, position, key_positions, mask, slots.memories, memory_mask, caches)
         return top_candidates(network.output_layer.log_probabilities(hidden.flatten(0, 1)), beam, network.spec.specials)
 
 

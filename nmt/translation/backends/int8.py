@@ -11,6 +11,7 @@ from nmt.decoding.search import SPARE, Candidates
 from nmt.kernels.language import LANES
 from nmt.kernels.output import own_logits, top_k
 from nmt.kernels.processor import Processor
+from nmt.kernels.product import SCALE, TOTAL
 from nmt.kernels.program import Buffer, Number
 from nmt.layers.int8 import (
     Chains,
@@ -24,11 +25,12 @@ from nmt.layers.int8 import (
     padded,
     with_stand_ins,
 )
+from nmt.layers.positions import MAX_POSITIONS
 from nmt.text.sequences import Sequences
 from nmt.translation.backends.base import Backend
 from nmt.translation.model.network import Network
 from nmt.translation.model.shortlist import Shortlist
-from nmt.translation.model.spec import EITHER, MAX_POSITIONS, Support
+from nmt.translation.model.spec import TRANSFORMERS, Support
 
 BATCH_TOKENS, BATCH_ROWS = 2048, 256  # more would push the keys and values out of the processor's cache ...
 BATCH_NUMBERS = 1 << 19  # ... unless the model is narrow: this is tokens times d_model
@@ -39,24 +41,19 @@ class Int8(Backend):
     """The packed weights, which all workers share."""
 
     uses_torch = False
-    supports: ClassVar[Support] = {
-        "architecture": ("transformer",),
-        "tie_kv": EITHER,
-        "tie_embeddings": EITHER,
-        "shared_embeddings": EITHER,
-        "pre_norm": EITHER,
-        "activation": ("relu",),
-    }
+    supports: ClassVar[Support] = TRANSFORMERS
 
     def __init__(self, network: Network, shortlist: Shortlist | None, processor: Processor) -> None:
         self.spec, self.processor = network.spec, processor
         self.shortlist = shortlist or Shortlist.everything(self.spec)
         self.network: Any = with_stand_ins(network, processor)
-        output = Weights.quantised(as_array(network.output_layer.table), processor)
+        table, bias, scale = network.output_layer
+        output = Weights.quantised(as_array(table), processor, None if bias is None else as_array(bias))
+        output.terms[:, [SCALE, TOTAL]] *= scale
         self.output = Buffer.of(output.values), Buffer.of(output.terms)
         common = self.shortlist.common
         weights = Weights(output.values[common], output.terms[common])
-        self.common = Int8Linear(weights, np.zeros(len(common)), processor, padding_bias=-math.inf)
+        self.common = Int8Linear(weights, processor, padding_bias=-math.inf)
         self.common_ids = Buffer.of(padded(common))
         super().__init__(max(BATCH_NUMBERS // self.spec.d_model, BATCH_TOKENS), BATCH_ROWS)
 
@@ -91,13 +88,13 @@ class Int8Decoder:
         self.endings, self.scores, self.pieces = Buffer("float32"), Buffer("float32"), Buffer("int64")
         self.wanted = Number()
 
-        self.encoder, self.decoder = (Recording(model.processor, MAX_POSITIONS) for _ in range(2))
+        self.encoder, self.decoder = Recording(model.processor), Recording(model.processor)
         memories = model.network.encode(Ids(self.encoder, self.ids), self.positions, self.in_source)
         self.memories = [Int8Cache(self.encoded).extended(memory) for memory in memories]
         self.caches = [Int8Cache(self.decoded) for _ in memories]
         ids = Ids(self.decoder, self.ids)
         self._choose(
-            model.network.decode(ids, self.positions, self.in_target, self.memories, self.to_source, self.caches)
+            model.network.decode(ids, self.positions, None, self.in_target, self.memories, self.to_source, self.caches)
         )
 
     def start(self, source: np.ndarray, beam: int, steps: int) -> Int8State:

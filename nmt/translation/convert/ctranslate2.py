@@ -11,6 +11,7 @@ from torch import Tensor, nn
 from nmt.errors import UserError
 from nmt.layers.attention import Attention
 from nmt.text.lines import write_lines
+from nmt.translation.convert.store import package_folder
 from nmt.translation.model.package import Package
 from nmt.translation.model.shortlist import Shortlist
 from nmt.translation.model.spec import EITHER, Support
@@ -22,6 +23,10 @@ SUPPORTED: Support = {
     "shared_embeddings": EITHER,
     "pre_norm": EITHER,
     "activation": ("relu",),
+    "norm": ("layer",),
+    "positions": ("interleaved", "halves", "fairseq"),
+    **dict.fromkeys(["gated", "output_bias", "scale_output"], (False,)),
+    **dict.fromkeys(["bias", "scale_embeddings", "scale_scores"], (True,)),
 }
 
 
@@ -29,7 +34,7 @@ def export(folder: Path, out: Path) -> None:
     """The weights stay float32: CTranslate2 quantises them when it loads them, as its `compute_type` says."""
     if out.is_file() or any(out.glob("*")):
         raise UserError(f"{out}: already in use, and nothing is ever overwritten. Choose another --out.")
-    package = Package.load(folder)
+    package = Package.load(package_folder(folder))
     ours, source, target = package.spec, package.tokenizer.source, package.tokenizer.target
     if beyond := ours.beyond(SUPPORTED):
         raise UserError(f"{folder}: CTranslate2 has no {', '.join(beyond)}. Export a Transformer.")

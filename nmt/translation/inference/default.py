@@ -11,6 +11,7 @@ from nmt.errors import UserError
 from nmt.folder import CONFIG, METRICS, RESULTS, WEIGHTS, member, read_json, write_json
 from nmt.identity import digest
 from nmt.text.batching import sample_rows
+from nmt.text.languages import bare_language, same_language
 from nmt.text.lines import read_lines
 from nmt.translation.project import VALID_TRANSLATIONS, bundled_model, project_folder, runs_with
 
@@ -71,18 +72,25 @@ class Candidate:
         return dict(zip(self.scored_pairs(), read_lines(self.folder / VALID_TRANSLATIONS), strict=False))
 
 
-def default_model() -> Path:
-    """The folder, which is also named on the log."""
-    default = choose_default()
+def default_model(source: str | None = None, target: str | None = None) -> Path:
+    """A local model that has these languages, or else OPUS-MT's. It is also named on the log."""
+    default = choose_default(source=source, target=target)
+    if default is None and target:
+        pair = f"{bare_language(source or 'en')}-{bare_language(target)}"
+        default = Default(Path(f"hf:Helsinki-NLP/opus-mt-{pair}"), "no model in checkpoints/ has these languages")
+    if default is None and source:
+        raise UserError(f"No model in checkpoints/ translates from {source}. Add --target, for a pretrained one.")
     if default is None:
         raise UserError("No trained model in checkpoints/. Train one with `bash run.sh`, or name one with --model.")
     log.info(f"Using {default.folder}: {default.reason}.")
     return default.folder
 
 
-def choose_default(including: Path | None = None) -> Default | None:
-    """Among the runs in checkpoints/, the one in `including`, and the bundled model."""
-    runs = _candidates(including)
+def choose_default(
+    including: Path | None = None, source: str | None = None, target: str | None = None
+) -> Default | None:
+    """Among the runs in checkpoints/, the one in `including`, and the bundled model, if they have the languages."""
+    runs = [run for run in _candidates(including) if _translates(run.languages, source, target)]
     own = [run for run in runs if run.finished and not run.demonstration]
     if own:
         best, rivals = _best_on_the_latest_data(own)
@@ -90,13 +98,14 @@ def choose_default(including: Path | None = None) -> Default | None:
             return Default(best.folder, "the latest finished run on your own data")
         return Default(best.folder, f"the best on validation of {rivals} finished runs on your latest data")
 
-    bundled = bundled_model() if (bundled_model() / WEIGHTS).exists() else None
+    has_bundled = (bundled_model() / WEIGHTS).exists() and _translates(BUNDLED_LANGUAGES, source, target)
+    bundled = bundled_model() if has_bundled else None
     demonstrations = [run for run in runs if run.finished]
     contenders = [_best_on_the_latest_data(demonstrations)[0]] if demonstrations else []
     contenders += sorted((run for run in runs if not run.finished), key=lambda run: run.demonstration)
     for run in contenders:
         kind = "a demonstration" if run.finished else "an unfinished run"
-        if bundled is None or run.languages != BUNDLED_LANGUAGES:
+        if bundled is None or not _translates(run.languages, *BUNDLED_LANGUAGES):
             return Default(run.folder, f"{kind}, as no other model translates {' to '.join(run.languages)}")
         if _beats(run, bundled):
             return Default(run.folder, f"{kind} that beats the bundled model on its validation pairs")
@@ -109,6 +118,10 @@ def data_folders() -> list[Path]:
     """Where a held-out file such as private_test.en may be, when the default model has none."""
     runs = sorted(_candidates(None), key=lambda run: run.demonstration)
     return [project_folder("data"), *(run.folder / "data" for run in runs)]
+
+
+def _translates(languages: tuple[str, str], source: str | None, target: str | None) -> bool:
+    return same_language(languages[0], source or languages[0]) and same_language(languages[1], target or languages[1])
 
 
 def _candidates(including: Path | None) -> list[Candidate]:

@@ -13,14 +13,15 @@ from nmt.decoding.loops import has_loop
 from nmt.decoding.search import Hypothesis, search
 from nmt.hardware import Hardware
 from nmt.layers.attention import Record
+from nmt.layers.positions import MAX_POSITIONS
 from nmt.text.batching import batches_by_tokens
 from nmt.text.sequences import Sequences
 from nmt.translation.backends.base import Backend
 from nmt.translation.backends.choice import fastest
 from nmt.translation.backends.eager import Eager
+from nmt.translation.convert.store import package_folder
 from nmt.translation.model.options import SearchOptions
 from nmt.translation.model.package import Package
-from nmt.translation.model.spec import MAX_POSITIONS
 
 Ids = Sequences | Sequence[Sequence[int]]
 
@@ -29,7 +30,7 @@ FORCED_TOKENS = {"cpu": 512, "mps": 2048, "cuda": 8192}  # each has a whole row 
 
 def max_lengths(source_lengths: np.ndarray) -> np.ndarray:
     """The longest translations, each from its sentence's own length, so that batch-mates cannot change it."""
-    return np.minimum(2 * source_lengths + 12, MAX_POSITIONS - 1)
+    return np.minimum(2 * source_lengths + 12, MAX_POSITIONS - 2)
 
 
 class Judgement(NamedTuple):
@@ -41,19 +42,31 @@ class Judgement(NamedTuple):
 
 
 class Engine:
-    """Only searches go through the `backend`, which by default is the eager one. All else runs the network as it is."""
+    """Only searches go through the `backend`, which by default is the eager one. All else runs the network as it is.
+
+    The ids that it takes and gives are those of the text. It adds the prefixes that name the languages.
+    """
 
     def __init__(self, package: Package, hardware: Hardware, backend: Backend | None = None) -> None:
         self.package, self.hardware = package, hardware
         self.network, self.specials = package.network, package.spec.specials
         self.source, self.target = package.tokenizer.source, package.tokenizer.target
+        self.source_prefix, self.target_prefix = package.prefixes
         self.backend = backend or Eager(package.network)
 
     @classmethod
-    def load(cls, folder: Path, exact: bool = False, threads: int | None = None, device: str | None = None) -> Self:
+    def load(
+        cls,
+        model: Path | str,
+        exact: bool = False,
+        threads: int | None = None,
+        device: str | None = None,
+        source: str | None = None,
+        target: str | None = None,
+    ) -> Self:
         hardware = Hardware.choose(device, threads=threads)
         with hardware.in_use():
-            package = Package.load(folder, hardware.device)
+            package = Package.load(package_folder(model, hardware), hardware.device).for_languages(source, target)
             return cls(package, hardware, None if exact else fastest(package, hardware))
 
     @property
@@ -65,13 +78,15 @@ class Engine:
         self, sources: Sequence[list[int]], options: SearchOptions, batch_size: int | None = None, n_best: int = 1
     ) -> list[list[Hypothesis]]:
         """For each source its best hypotheses, best first."""
-        sequences, (pad, _, bos, eos) = Sequences.from_lists(sources), self.specials
+        sequences = Sequences.from_lists(sources).prefixed(self.source_prefix)
+        pad, _, bos, eos = self.specials
+        prompt = [bos, *self.target_prefix]
         found: list[list[Hypothesis]] = [[] for _ in sources]
         with self.hardware.in_use() if self.backend.uses_torch else nullcontext(), self.backend.decoder() as decoder:
             for rows in self.backend.batches(sequences.lengths + 1, options.beam, batch_size):
                 source, limits = sequences.padded(rows, eos, pad=pad), max_lengths(sequences.lengths[rows])
                 may_loop = [has_loop(sources[row]) for row in rows.tolist()]
-                results = search(decoder, source, limits, options.beam, options.length_penalty, may_loop, bos)
+                results = search(decoder, source, limits, options.beam, options.length_penalty, may_loop, prompt)
                 for row, ranked in zip(rows.tolist(), results, strict=True):
                     found[row] = ranked[:n_best]
         return found
@@ -95,7 +110,8 @@ class Engine:
             for kind, layers in record.items():
                 weights = torch.stack(layers, dim=1).float().cpu().numpy()
                 for row, padded in zip(rows, weights, strict=True):
-                    s, t = len(sources[row]) + 1, len(targets[row]) + 1
+                    s = len(self.source_prefix) + len(sources[row]) + 1
+                    t = len(self.target_prefix) + len(targets[row]) + 1
                     queries, keys = {"encoder": (s, s), "decoder": (t, t), "cross": (t, s)}[kind]
                     maps[row][kind] = padded[..., :queries, :keys].copy()
         return maps
@@ -108,6 +124,7 @@ class Engine:
                 predicted = self.network.output_layer.log_probabilities(self.network.predict(source, target))
                 given = predicted.gather(-1, target[..., None])[..., 0]
                 counted = target != self.specials.pad
+                counted[:, : len(self.target_prefix)] = False
                 each = torch.stack([given, given == predicted.amax(-1), counted], dim=-1)  # [batch, length, 3]
                 sums[rows] = (each * counted[..., None]).sum(1).cpu().numpy()
         return Judgement(*sums.T)
@@ -116,6 +133,7 @@ class Engine:
         source, target = (
             ids if isinstance(ids, Sequences) else Sequences.from_lists(ids) for ids in (sources, targets)
         )
+        source, target = source.prefixed(self.source_prefix), target.prefixed(self.target_prefix)
         widths = np.maximum(source.lengths, target.lengths) + 1
         for rows in batches_by_tokens(widths, FORCED_TOKENS[self.network.device.type]):
             yield rows, self._padded(source, rows), self._padded(target, rows)

@@ -81,12 +81,14 @@ class Translator:
         exact: bool = False,
         threads: int | None = None,
         device: str | None = None,
+        source: str | None = None,
+        target: str | None = None,
     ) -> Self:
-        """The model in `folder`, or else the default one. `exact` takes the float path."""
+        """A folder or hf:OWNER/NAME, or else the default model for the languages. `exact` takes the float path."""
         from nmt.translation.inference.default import default_model
         from nmt.translation.inference.engine import Engine
 
-        return cls(Engine.load(default_model() if folder is None else Path(folder), exact, threads, device))
+        return cls(Engine.load(folder or default_model(source, target), exact, threads, device, source, target))
 
     def translate(
         self,

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from nmt.folder import CONFIG, REQUEST, member, read_json
+from nmt.text.subwords import Specials
 from nmt.translation.model.conventions import Conventions
 from nmt.translation.model.shortlist import Shortlist
 from nmt.translation.model.spec import Shape
@@ -21,7 +22,7 @@ def upgraded_config(config: dict[str, Any], folder: Path) -> dict[str, Any]:
     """Format 1 had no spec, only the run's settings. It gave a fine-tuned model its parent's conventions alone."""
     if config["format"] > 1:
         return config
-    settings, tokenizer = config["settings"], Tokenizer.load(folder)
+    settings, tokenizer = config["settings"], Tokenizer.load(folder, Specials())
     spec = {field.name: settings[field.name] for field in fields(Shape) if field.name in settings} | {
         "source_size": len(tokenizer.source),
         "target_size": len(tokenizer.target),

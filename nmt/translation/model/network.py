@@ -14,12 +14,19 @@ EMBEDDING_SCALE = LINEAR_SCALE = 0.5  # of the first weights, relative to those 
 
 
 class Network(nn.Module, ABC):
+    output_bias: Tensor | None
+
     def __init__(self, spec: Spec) -> None:
         super().__init__()
         self.spec = spec
-        self.source_embedding = None if spec.shared_embeddings else Embedding(spec.source_size, spec.d_model)
-        self.target_embedding = Embedding(spec.target_size, spec.d_model)
-        self.output_embedding = None if spec.tie_embeddings else Embedding(spec.target_size, spec.d_model)
+
+        def table(size: int) -> Embedding:
+            return Embedding(size, spec.d_model, spec.scale_embeddings)
+
+        self.source_embedding = None if spec.shared_embeddings else table(spec.source_size)
+        self.target_embedding = table(spec.target_size)
+        self.output_embedding = None if spec.tie_embeddings else table(spec.target_size)
+        self.register_buffer("output_bias", torch.zeros(spec.target_size) if spec.output_bias else None)
 
     @abstractmethod
     def forward(self, source: Tensor, target_in: Tensor, record: Record | None = None) -> Tensor:
@@ -43,7 +50,8 @@ class Network(nn.Module, ABC):
 
     @property
     def output_layer(self) -> OutputLayer:
-        return OutputLayer((self.output_embedding or self.target_embedding).weight)
+        table = (self.output_embedding or self.target_embedding).weight
+        return OutputLayer(table, self.output_bias, self.spec.d_model**-0.5 if self.spec.scale_output else 1.0)
 
     @property
     def device(self) -> torch.device:

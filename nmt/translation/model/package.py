@@ -1,7 +1,7 @@
 """A model as one frozen value, and as a folder that may be a stranger's. Translating needs nothing else."""
 
 import re
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -10,13 +10,15 @@ import torch
 from nmt.config import build
 from nmt.errors import UserError
 from nmt.folder import CONFIG, damaged, member, model_config, read_json, write_json
+from nmt.layers.positions import MAX_POSITIONS
 from nmt.translation.model import migrations
 from nmt.translation.model.bilstm import BiLSTM
 from nmt.translation.model.conventions import Conventions
 from nmt.translation.model.network import Network
 from nmt.translation.model.options import SearchOptions
+from nmt.translation.model.prompts import Prompts, matching
 from nmt.translation.model.shortlist import SHORTLIST, Shortlist
-from nmt.translation.model.spec import MAX_POSITIONS, Spec
+from nmt.translation.model.spec import Spec
 from nmt.translation.model.tokenizer import Tokenizer
 from nmt.translation.model.transformer import Transformer
 from nmt.weights import with_weights
@@ -30,6 +32,22 @@ def new_network(spec: Spec, dropout: float = 0.0) -> Network:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Origin:
+    """Where pretrained weights are from. A model that is fine-tuned from them keeps it."""
+
+    name: str
+    revision: str | None = None
+    licence: str | None = None
+
+    @property
+    def terms(self) -> str:
+        if not self.licence:
+            return "no licence stated"
+        non_commercial = "-nc" in self.licence.lower() or "noncommercial" in self.licence.lower()
+        return f"licence {self.licence}, for non-commercial use only" if non_commercial else f"licence {self.licence}"
+
+
+@dataclass(frozen=True, kw_only=True)
 class Manifest:
     """What config.json says of a model. A run keeps its own record in the same file, under other keys."""
 
@@ -37,7 +55,9 @@ class Manifest:
     source: str  # language
     target: str
     max_pieces: int  # of the longest source that it has learnt from
-    conventions: Conventions
+    conventions: Conventions | None = None  # a pretrained model brings no corpus, and has learnt no placeholders
+    prompts: Prompts | None = None
+    origin: Origin | None = None
     search: SearchOptions = field(default_factory=SearchOptions)
     verified: frozenset[str] = frozenset()  # the PRECISIONS that were found to agree with float32
     parent: str | None = None  # the model that it was fine-tuned from
@@ -47,6 +67,18 @@ class Manifest:
             raise UserError("its languages are not language codes")
         if not 0 < self.max_pieces < MAX_POSITIONS:
             raise UserError(f"max_pieces = {self.max_pieces} is out of range")
+
+    @property
+    def prefixes(self) -> tuple[list[int], list[int]]:
+        """The ids before a source's own, and before a translation's."""
+        return self.prompts.prefixes(self.source, self.target) if self.prompts else ([], [])
+
+    def for_languages(self, source: str | None, target: str | None) -> Self:
+        """The model as it translates between these. None keeps its own."""
+        sources = self.prompts.sources if self.prompts else [self.source]
+        targets = self.prompts.targets if self.prompts else [self.target]
+        source = matching(source or self.source, sources, "--source")
+        return replace(self, source=source, target=matching(target or self.target, targets, "--target"))
 
     @staticmethod
     def read(folder: Path) -> "Manifest":
@@ -58,7 +90,9 @@ class Manifest:
                 source=config["source"],
                 target=config["target"],
                 max_pieces=config["max_pieces"],
-                conventions=Conventions(**config["conventions"]),
+                conventions=config["conventions"] and Conventions(**config["conventions"]),
+                prompts=config.get("prompts") and Prompts(**config["prompts"]),
+                origin=config.get("origin") and Origin(**config["origin"]),
                 search=build(SearchOptions, {each.name: decoding[each.name] for each in fields(SearchOptions)}),
                 verified=frozenset(precision for precision in PRECISIONS if decoding.get(precision) is True),
                 parent=config["parent"],
@@ -74,7 +108,9 @@ class Manifest:
             "parent": self.parent,
             "spec": asdict(self.spec),
             "max_pieces": self.max_pieces,
-            "conventions": asdict(self.conventions),
+            "conventions": self.conventions and asdict(self.conventions),
+            "prompts": self.prompts and asdict(self.prompts),
+            "origin": self.origin and asdict(self.origin),
             "decoding": asdict(self.search) | {precision: precision in self.verified for precision in PRECISIONS},
         }
         write_json(path, (read_json(path) if path.exists() else {}) | own | record)
@@ -88,8 +124,9 @@ class Package(Manifest):
 
     @classmethod
     def load(cls, folder: Path, device: torch.device | str = "cpu") -> Self:
-        manifest, tokenizer = Manifest.read(folder), Tokenizer.load(folder)
+        manifest = Manifest.read(folder)
         spec = manifest.spec
+        tokenizer = Tokenizer.load(folder, spec.specials)
         if (len(tokenizer.source), len(tokenizer.target)) != (spec.source_size, spec.target_size):
             raise damaged(folder / CONFIG, "it does not fit the subword models")
         network = with_weights(lambda: new_network(spec), folder).to(device)

@@ -7,7 +7,6 @@ from nmt.config import setting
 from nmt.errors import UserError
 from nmt.text.subwords import BOS, EOS, PAD, UNK, Specials
 
-MAX_POSITIONS = 2304
 MAX_VOCABULARY = 2**20
 
 
@@ -35,6 +34,21 @@ class Spec(Shape):
     target_size: int = setting(MISSING, "Pieces in the target's vocabulary.", minimum=1, below=MAX_VOCABULARY)
     shared_embeddings: bool = setting(False, "The source uses the target's table.")
     activation: Literal["relu", "swish", "gelu", "gelu_tanh"] = setting("relu", "In the feed-forward layers.")
+    gated: bool = setting(False, "The feed-forward layers have a gate.")
+    bias: bool = setting(True, "The linear layers have biases.")
+    output_bias: bool = setting(False, "The logits have a bias, which training leaves as it is.")
+    norm: Literal["layer", "rms"] = setting("layer", "rms neither centres nor shifts.")
+    norm_epsilon: float = setting(1e-5, "Added to the variance.", below=1)
+
+    positions: Literal["interleaved", "halves", "fairseq", "relative"] = setting(
+        "interleaved", "One of nmt.layers.positions's sinusoids, or biases of self-attention by distance."
+    )
+    relative_buckets: int = setting(32, "Distances that have a bias of their own.", minimum=4, below=1025)
+    relative_distance: int = setting(128, "Greater distances share the last bucket.", minimum=4, below=10_000)
+
+    scale_embeddings: bool = setting(True, "Embeddings are multiplied by √d_model on the way in.")
+    scale_scores: bool = setting(True, "Attention scores are divided by √d_k.")
+    scale_output: bool = setting(False, "The logits are divided by √d_model.")
 
     pad_id: int = setting(PAD, "Fills up a batch.")
     unk_id: int = setting(UNK, "Stands for text that has no piece.")
@@ -63,3 +77,13 @@ class Spec(Shape):
 
 Support = dict[str, tuple[str | bool, ...]]  # for each variant of a spec, the values that something can express
 EITHER = (False, True)
+
+# Spelt out, not derived: whoever adds a variant adds it here only once every user of this table can express it.
+TRANSFORMERS: Support = {
+    "architecture": ("transformer",),
+    "activation": ("relu", "swish", "gelu", "gelu_tanh"),
+    "norm": ("layer", "rms"),
+    "positions": ("interleaved", "halves", "fairseq", "relative"),
+    **dict.fromkeys(["tie_kv", "tie_embeddings", "shared_embeddings", "pre_norm", "gated"], EITHER),
+    **dict.fromkeys(["bias", "output_bias", "scale_embeddings", "scale_scores", "scale_output"], EITHER),
+}

@@ -7,12 +7,12 @@ import torch
 from torch import Tensor, nn
 
 from nmt.layers.attention import Attention, KeysValues, Record, causal_mask, padding_mask
-from nmt.layers.blocks import Block, FeedForward, Residual
+from nmt.layers.blocks import Block, FeedForward, Residual, RMSNorm
 from nmt.layers.cache import Cache, GrowingCache
 from nmt.layers.embedding import InputLayer, compute_dtype
-from nmt.layers.positions import sinusoids
+from nmt.layers.positions import MAX_POSITIONS, RelativeBias, fairseq_sinusoids, sinusoids, sinusoids_in_halves
 from nmt.translation.model.network import Network
-from nmt.translation.model.spec import MAX_POSITIONS, Spec
+from nmt.translation.model.spec import Spec
 
 
 @dataclass
@@ -39,18 +39,25 @@ class Transformer(Network):
         super().__init__(spec)
 
         def norm() -> nn.Module:
-            return nn.LayerNorm(spec.d_model)
+            return (RMSNorm if spec.norm == "rms" else nn.LayerNorm)(spec.d_model, spec.norm_epsilon)
 
         def attention(kind: str, heads: int) -> Attention:
-            return Attention(kind, spec.d_model, heads, spec.d_k, spec.tie_kv)
+            return Attention(kind, spec.d_model, heads, spec.d_k, spec.tie_kv, spec.bias, spec.scale_scores)
 
         def block(self_attention: Attention, cross_attention: Attention | None = None) -> Block:
-            feed_forward = FeedForward(spec.d_model, spec.d_ff, spec.activation)
+            feed_forward = FeedForward(spec.d_model, spec.d_ff, spec.activation, spec.gated, spec.bias)
             return Block(
                 self_attention, cross_attention, feed_forward, lambda: Residual(norm(), dropout, spec.pre_norm)
             )
 
-        self.input_layer = InputLayer(sinusoids(MAX_POSITIONS, spec.d_model), dropout)
+        def relative_bias(heads: int, causal: bool) -> RelativeBias | None:
+            if spec.positions != "relative":
+                return None
+            return RelativeBias(heads, spec.relative_buckets, spec.relative_distance, causal)
+
+        self.encoder_bias = relative_bias(spec.encoder_heads, causal=False)
+        self.decoder_bias = relative_bias(spec.decoder_heads, causal=True)
+        self.input_layer = InputLayer(_encodings(spec), dropout)
         self.encoder = nn.ModuleList(
             block(attention("encoder", spec.encoder_heads)) for _ in range(spec.encoder_layers)
         )
@@ -64,6 +71,8 @@ class Transformer(Network):
     def encode(self, ids: Tensor, positions: Tensor, mask: Tensor, record: Record | None = None) -> list[KeysValues]:
         """The memories: the source as each decoder block attends to it."""
         x = self.input_layer(self.source_table, ids, positions)
+        if self.encoder_bias:
+            mask = self.encoder_bias(mask, positions, positions)
         for block in self.encoder:
             x = block(x, mask, record=record)
         x = self.encoder_norm(x)
@@ -73,6 +82,7 @@ class Transformer(Network):
         self,
         ids: Tensor,  # [batch, length]
         positions: Tensor,  # [length]
+        key_positions: Tensor,  # of all that self-attention sees, what is cached included
         mask: Tensor | None,
         memories: Sequence[KeysValues],
         memory_mask: Tensor,
@@ -80,6 +90,8 @@ class Transformer(Network):
         record: Record | None = None,
     ) -> Tensor:
         x = self.input_layer(self.target_embedding, ids, positions)
+        if self.decoder_bias:
+            mask = self.decoder_bias(mask, positions, key_positions)
         for layer, block in enumerate(self.decoder):
             x = block(x, mask, memories[layer], memory_mask, caches[layer] if caches else None, record)
         return self.decoder_norm(x)
@@ -92,16 +104,28 @@ class Transformer(Network):
     def forward(self, source: Tensor, target_in: Tensor, record: Record | None = None) -> Tensor:
         memories, memory_mask = self.encode_padded(source, record)
         mask = causal_mask(target_in.size(1), like=memory_mask)  # padding comes last, so this hides it too
-        return self.decode(target_in, _positions(target_in), mask, memories, memory_mask, record=record)
+        positions = _positions(target_in)
+        return self.decode(target_in, positions, positions, mask, memories, memory_mask, record=record)
 
     def start(self, source: Tensor, beam: int) -> TransformerState:
         return TransformerState(beam, *self.encode_padded(source), [GrowingCache() for _ in self.decoder])
 
     def step(self, tokens: Tensor, state: TransformerState) -> Tensor:
-        position = tokens.new_full((1,), state.position)
         state.position += 1
-        hidden = self.decode(tokens[:, None], position, None, state.memories, state.memory_mask, state.caches)
+        seen = torch.arange(state.position, device=tokens.device)
+        hidden = self.decode(tokens[:, None], seen[-1:], seen, None, state.memories, state.memory_mask, state.caches)
         return self.output_layer.log_probabilities(hidden[:, 0])
+
+
+def _encodings(spec: Spec) -> Tensor | None:
+    match spec.positions:
+        case "interleaved":
+            return sinusoids(MAX_POSITIONS, spec.d_model)
+        case "halves":
+            return sinusoids_in_halves(MAX_POSITIONS, spec.d_model)
+        case "fairseq":
+            return fairseq_sinusoids(MAX_POSITIONS, spec.d_model, first=spec.pad_id + 1)
+    return None
 
 
 def _positions(ids: Tensor) -> Tensor:

@@ -123,7 +123,7 @@ def untrained(source: str, target: str, data: Prepared, settings: TranslationSet
         max_pieces=settings.max_pieces,
         conventions=Conventions(**data.summary["conventions"]),
         network=network,
-        tokenizer=Tokenizer(data.source, data.target),
+        tokenizer=Tokenizer.of(data.source, data.target),
     )
 
 
