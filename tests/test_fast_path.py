@@ -21,6 +21,7 @@ from nmt.translation.model.shortlist import SHORTLIST, Shortlist
 from nmt.translation.scoring import bleu
 from nmt.translation.training import tuning
 from nmt.translation.training.lexicon import learn_shortlist
+from nmt.weights import release_pages
 
 pytestmark = pytest.mark.skipif(not this_processor(), reason="the kernels are for x86 processors under Linux")
 
@@ -127,3 +128,10 @@ def test_training_ends_with_the_fastest_path_that_loses_nothing(
 def test_a_finished_run_records_the_check(toy_model):
     assert json.loads((toy_model / "results.json").read_text())["fast_paths"][-1]["bleu_lost"] <= 0.2
     assert json.loads((toy_model / "config.json").read_text())["decoding"]["int8"] is True
+
+
+def test_weights_whose_memory_was_given_back_are_read_again(toy_model):
+    network = Package.load(toy_model).network
+    before = {name: tensor.clone() for name, tensor in network.state_dict().items()}
+    release_pages(network)
+    torch.testing.assert_close(network.state_dict(), before, rtol=0, atol=0)

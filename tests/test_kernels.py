@@ -12,9 +12,10 @@ from nmt.kernels.processor import AVX2, this_processor
 if not this_processor():
     pytest.skip("the kernels are for x86 processors under Linux", allow_module_level=True)
 
-from nmt.kernels import compiler, rowwise, team
+from nmt.kernels import compiler, replay, rowwise, team
 from nmt.kernels.attention import Heads, attention
-from nmt.kernels.language import LANES, Lanes, Variable, loop, when
+from nmt.kernels.language import LANES, Variable, loop, when
+from nmt.kernels.matrix import Lanes
 from nmt.kernels.output import own_logits, top_k
 from nmt.kernels.product import quantise
 from nmt.kernels.program import Buffer, Number, Program
@@ -69,6 +70,34 @@ def test_product(processor, relu):
         found = result.buffer.array[:rows]
         np.testing.assert_allclose(found[:, :100], (expected.clip(0) if relu else expected)[:rows], atol=1e-3)
         assert not found[:, 100:].any()
+
+
+@pytest.mark.parametrize("threads", [1, 2, 3])
+@pytest.mark.parametrize("zero_below", [0, 2], ids=["dense", "sparse"])
+def test_neither_threads_nor_skipping_zeros_change_a_product(processor, threads, zero_below):
+    x = (normal(9, 256) - zero_below).clip(0)
+    recording, layer = Recording(processor), Int8Linear.of(normal(300, 256), normal(300), processor)
+    inputs = Rows(recording, 256, rowwise.add, Buffer.of(x), Buffer.of(0 * x))
+    dense, sparse = layer(inputs), layer.of_sparse(inputs)
+    recording.run_on(9)
+    expected = dense.buffer.array.copy()
+    dense.buffer.array[:] = sparse.buffer.array[:] = 0
+    recording.run_on(9, threads)
+    assert expected[:, :300].all()
+    np.testing.assert_array_equal(dense.buffer.array, expected)
+    np.testing.assert_array_equal(sparse.buffer.array, expected)
+
+
+@pytest.mark.parametrize(("team_seconds", "expected"), [(0.005, [1, 4, 4, 4]), (0.1, [1, 4, 1, 1])])
+def test_a_team_is_kept_while_it_saves_time(monkeypatch, team_seconds, expected):
+    used = []
+    for clock in ("perf_counter", "thread_time"):
+        monkeypatch.setattr(replay, clock, lambda: 1 + sum(0.01 if each == 1 else team_seconds for each in used))
+    pace = replay.Pace()
+    pace.start(4)
+    for _ in expected:
+        pace.step(used.append)
+    assert used == expected
 
 
 def test_layer_norm_ignores_padding(processor):

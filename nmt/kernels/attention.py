@@ -8,8 +8,9 @@ import math
 from itertools import product
 from typing import NamedTuple
 
-from nmt.kernels.language import FLOATS, LANES, Lanes, Matrix, Value, Variable, loop, parts, repeat, when, where
-from nmt.kernels.vectors import exp, first_lanes, fma, folded, maximum, sums
+from nmt.kernels.language import FLOATS, LANES, Value, Variable, loop, repeat, when, where
+from nmt.kernels.matrix import Lanes, Matrix, parts
+from nmt.kernels.vectors import exp, first_lanes, fma, folded, maximum, minimum, sums
 
 GROUP = 4  # a vector of scores has this many heads for each of this many keys, so short sentences waste few lanes
 COLUMNS_AT_ONCE = 8 * LANES  # of the weighted values, in registers
@@ -53,7 +54,13 @@ def attention(
 
     def write_context(row: Value, count: Value, inverses: Value, starts: range) -> None:
         context = {start: Variable(0, FLOATS) for start in starts}
+        ahead = Variable(last[minimum(row + 1, rows - 1)])
         for key in loop(count):
+            if cache.dtype == "float16":  # the decoder's come from memory, so fetch the next row's meanwhile
+                for start in starts[::2]:
+                    cache.prefetch(ahead, start)
+                    cache.prefetch(ahead, heads.values_at + start)
+                ahead.set(previous[maximum(ahead, 0)])
             for start, total in context.items():
                 value = cache[seen[key], Lanes(heads.values_at + start)]
                 total.set(fma(weights[key, start // heads.width % GROUP], value, total))

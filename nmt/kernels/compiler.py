@@ -15,7 +15,8 @@ import llvmlite
 from llvmlite import binding, ir
 
 from nmt.kernels.bounds import Bounds, c_string, checking, return_if_set
-from nmt.kernels.language import ADDRESS, INDEX, Matrix, Value, builder
+from nmt.kernels.language import ADDRESS, INDEX, Value, builder
+from nmt.kernels.matrix import Matrix
 from nmt.kernels.processor import Processor
 from nmt.text.download import cache_folder
 

@@ -11,13 +11,10 @@ have 32 bits and give infinity when divided by zero, and integers wrap around at
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager
 from contextvars import ContextVar
-from dataclasses import dataclass, replace
 from numbers import Integral, Real
 from typing import Any
 
 from llvmlite import ir
-
-from nmt.kernels.bounds import Bounds
 
 LANES = 16  # of a vector: one AVX-512 register, or two of AVX2
 
@@ -29,15 +26,6 @@ ADDRESS = ir.PointerType()
 INTS = ir.VectorType(INT, LANES)
 FLOATS = ir.VectorType(FLOAT, LANES)
 
-STORED = {
-    "float32": FLOAT,
-    "float16": ir.HalfType(),
-    "bfloat16": ir.IntType(16),  # the upper half of a float32; in whole vectors only
-    "int64": INDEX,
-    "int32": INT,
-    "int8": ir.IntType(8),
-}
-BFLOAT_SHIFT = 16  # the bits of a float32 that a bfloat16 leaves off
 
 builder: ContextVar[ir.IRBuilder] = ContextVar("builder")  # of the kernel that is being compiled
 
@@ -114,7 +102,7 @@ class Value:
     __ne__ = _comparison("!=")  # type: ignore[assignment]
 
     def __truediv__(self, other: "Operand") -> "Value":
-        kind = _working_type(_type(self), _type(other), FLOAT)
+        kind = working_type(_type(self), _type(other), FLOAT)
         return Value(builder.get().fdiv(converted(self, kind), converted(other, kind)))
 
     __rtruediv__ = _reflected(__truediv__)
@@ -170,69 +158,6 @@ class Variable(Value):
     __irshift__ = _in_place(Value.__rshift__)
 
 
-@dataclass(frozen=True)
-class Lanes:
-    """As an index, the slice start:start + LANES."""
-
-    start: Value | int
-
-
-Index = Value | int | Lanes
-
-
-@dataclass(frozen=True)
-class Matrix:
-    """An array in memory. Its width is fixed at compile time; one index counts through all rows."""
-
-    address: ir.Value
-    dtype: str
-    width: int
-    bounds: Bounds | None = None  # in the checked mode: those of the whole array, also in a view of it
-
-    @property
-    def quads(self) -> "Matrix":
-        """Bytes, four at a time."""
-        return replace(self, dtype="int32", width=self.width // 4)
-
-    def from_row(self, row: Value) -> "Matrix":
-        return replace(self, address=self._address(row, 0))
-
-    def __getitem__(self, index: Index | tuple[Value | int, Index]) -> Value:
-        address, stored = self.place(index)
-        loaded = Value(builder.get().load(address, typ=stored, align=1))
-        if self.dtype == "bfloat16":
-            return reinterpreted(loaded << BFLOAT_SHIFT, FLOATS)
-        return Value(converted(loaded, _working_type(stored)))
-
-    def __setitem__(self, index: Index | tuple[Value | int, Index], value: Operand) -> None:
-        address, stored = self.place(index)
-        if self.dtype == "bfloat16":
-            bits = reinterpreted(Value(converted(value, FLOATS)), INTS)
-            half = 1 << (BFLOAT_SHIFT - 1)  # to round to the nearest
-            value = (bits + half) >> BFLOAT_SHIFT
-        builder.get().store(converted(value, stored), address, align=1)
-
-    def place(self, index: Index | tuple[Value | int, Index]) -> tuple[ir.Value, ir.Type]:
-        """The address and the type of what is about to be read or written. Every access must come through here."""
-        row, column = index if isinstance(index, tuple) else (0, index)
-        stored = STORED[self.dtype]
-        if isinstance(column, Lanes):
-            stored = ir.VectorType(stored, LANES)
-            column = column.start
-        address = self._address(row, column)
-        if self.bounds:
-            self.bounds.check(builder.get(), address, stored)
-        return address, stored
-
-    def _address(self, row: Value | int, column: Value | int) -> ir.Value:
-        inbounds = self.bounds is None  # a promise to LLVM, which would let it drop the checks
-        address = self.address
-        for offset in (row * self.width, column):
-            steps = [converted(offset, INDEX)]
-            address = builder.get().gep(address, steps, inbounds=inbounds, source_etype=STORED[self.dtype])
-        return address
-
-
 def repeat(condition: Callable[[], Value]) -> Iterator[None]:
     """`for _ in repeat(lambda: x > 0):` is a while loop."""
     emit = builder.get()
@@ -252,11 +177,6 @@ def loop(stop: Value | int, step: int = 1, counter: Variable | None = None) -> I
     for _ in repeat(lambda: counter < stop):
         yield Value(counter.code)
         counter.set(counter + step)
-
-
-def parts(width: Value | int) -> Iterator[Lanes]:
-    """A loop over the vectors of a row."""
-    return map(Lanes, loop(width, LANES))
 
 
 def when(condition: Value) -> AbstractContextManager[Any]:
@@ -285,7 +205,7 @@ def intrinsic(name: str, result: ir.Type, *arguments: ir.Value) -> Value:
 
 def alike(*operands: Operand) -> list[ir.Value]:
     """The operands in one type."""
-    kind = _working_type(*map(_type, operands))
+    kind = working_type(*map(_type, operands))
     return [converted(operand, kind) for operand in operands]
 
 
@@ -328,7 +248,7 @@ def _type(operand: Operand) -> ir.Type:
     raise TypeError(f"A kernel cannot compute with {operand!r}.")
 
 
-def _working_type(*kinds: ir.Type) -> ir.Type:
+def working_type(*kinds: ir.Type) -> ir.Type:
     """What arithmetic on these is done in: a vector if there is one among them, and float before integer."""
     is_float = any(map(_is_float, kinds))
     if any(map(_is_vector, kinds)):

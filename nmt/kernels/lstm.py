@@ -1,7 +1,8 @@
 """An LSTM layer over padded sentences, in int8. No time goes on the padding."""
 
 from nmt.kernels.activations import sigmoid, tanh
-from nmt.kernels.language import Lanes, Matrix, Value, Variable, loop, parts, repeat, where
+from nmt.kernels.language import Value, Variable, loop, repeat, where
+from nmt.kernels.matrix import Lanes, Matrix, parts
 from nmt.kernels.processor import Processor
 from nmt.kernels.product import product, quantise
 from nmt.kernels.team import shared

@@ -3,7 +3,8 @@
 import math
 from typing import NamedTuple
 
-from nmt.kernels.language import FLOATS, INTS, LANES, Lanes, Matrix, Value, Variable, loop, parts, repeat, when, where
+from nmt.kernels.language import FLOATS, INTS, LANES, Value, Variable, loop, repeat, when, where
+from nmt.kernels.matrix import Lanes, Matrix, parts
 from nmt.kernels.processor import Processor
 from nmt.kernels.product import BIAS, LOW, SCALE, STEP, TOTAL
 from nmt.kernels.vectors import across, dot4, exp, first_lanes, floats, fma, lanes_where, log, maximum, minimum, sums

@@ -5,15 +5,18 @@ signed. Their product is then step * scale * (q · w) + low * scale * sum(w), an
 """
 
 import math
+from collections.abc import Iterator
 
 from nmt.kernels.activations import ACTIVATIONS
-from nmt.kernels.language import FLOATS, INTS, LANES, Lanes, Matrix, Value, Variable, loop, parts, shuffled
+from nmt.kernels.language import FLOATS, INDEX, INTS, LANES, Value, Variable, builder, converted, loop, shuffled, when
+from nmt.kernels.matrix import Lanes, Matrix, parts
 from nmt.kernels.processor import Processor
-from nmt.kernels.vectors import across, dot4, floats, fma, maximum, minimum, rounded
+from nmt.kernels.vectors import across, dot4, floats, fma, lanes_where, maximum, minimum, rounded
 
 LOW, STEP = 0, 1  # the columns of a quantised x's `ranges`
 SCALE, TOTAL, BIAS = 0, 1, 2  # the three `terms` of a row of W; its total is scale * sum(w)
 TINY = 1e-20  # stands in for the step of a row that is all one number
+SPARSE_BELOW = 0.3  # the share of quads at which a row alone costs as much as its share of a dense tile
 
 
 def quantise(rows: Value, out: Matrix, ranges: Matrix, x: Matrix) -> None:
@@ -54,30 +57,97 @@ def product(
     terms: Matrix,
     activation: str | None,
     processor: Processor,
+    share: Value | int = 0,  # of the panels, where several threads work
+    shares: Value | int = 1,
 ) -> None:
     """A row of `panels` has the weights for `tile_width` columns of `out`, in the order in which a tile reads them.
 
     `terms` is [3, out.width].
     """
-
-    def tile(panel: Value, tile_rows: list[Value]) -> None:
-        starts = range(0, processor.tile_width, LANES)
-        totals = [[Variable(0, INTS) for _ in starts] for _ in tile_rows]
-        for quad in loop(x.quads.width):
-            weights = [panels.quads[panel, Lanes(quad * processor.tile_width + start)] for start in starts]
-            for row, row_totals in zip(tile_rows, totals, strict=True):
-                inputs = x.quads[row, quad]
-                for total, weight in zip(row_totals, weights, strict=True):
-                    total.set(dot4(total, inputs, weight, processor))
-        for start, column_totals in zip(starts, zip(*totals, strict=True), strict=True):
-            part = Lanes(panel * processor.tile_width + start)
-            scale, weight_total, bias = (terms[term, part] for term in (SCALE, TOTAL, BIAS))
-            for row, total in zip(tile_rows, column_totals, strict=True):
-                y = fma(floats(total), scale * ranges[row, STEP], fma(weight_total, ranges[row, LOW], bias))
-                out[row, part] = ACTIVATIONS[activation](y)
-
-    for panel in loop(out.width // processor.tile_width):
-        done = Variable(0)
+    quads = x.quads.width
+    for panel in _own(out.width // processor.tile_width, share, shares):
+        done, fetched = Variable(0), Variable(0)
         for height in processor.tile_heights:
             for first in loop(rows - (height - 1), height, done):
-                tile(panel, [first + row for row in range(height)])
+                tile = _Tile(panel, [first + row for row in range(height)], processor)
+                for quad in loop(quads):
+                    # A large model's weights come from memory. The first tiles fetch the next panel while they work.
+                    panels.quads.prefetch(panel + 1, fetched + quad * LANES)
+                    tile.add(x, panels, quad)
+                tile.store(out, ranges, terms, activation)
+                fetched.set(minimum(fetched + quads * LANES, panels.quads.width - quads * LANES))
+
+
+def nonzero_quads(rows: Value, out: Matrix, x: Matrix) -> None:
+    """A row of `out` says how many of that row's quads are not zero, and then which."""
+    for row in loop(rows):
+        count = Variable(0)
+        for part in parts(x.quads.width):
+            for lane in lanes_where(x.quads[row, part] != 0):
+                count += 1
+                out[row, count] = part.start + lane
+        out[row, 0] = count
+
+
+def sparse_product(
+    rows: Value,
+    out: Matrix,
+    x: Matrix,
+    ranges: Matrix,
+    panels: Matrix,
+    terms: Matrix,
+    nonzero: Matrix,  # from `nonzero_quads`
+    processor: Processor,
+    share: Value,
+    shares: Value,
+) -> None:
+    """The same, to the last bit, for what comes out of a ReLU. In a large model, most of that is 0."""
+    total, break_even = Variable(0), rows * x.quads.width * SPARSE_BELOW
+    for row in loop(rows):
+        total += nonzero[row, 0]
+    with when(total >= break_even):
+        product(rows, out, x, ranges, panels, terms, None, processor, share, shares)
+    with when(total < break_even):
+        for panel in _own(out.width // processor.tile_width, share, shares):
+            for row in loop(rows):
+                tile = _Tile(panel, [row], processor)
+                for index in loop(nonzero[row, 0]):
+                    quad = nonzero[row, 1 + index]
+                    for start in tile.starts:
+                        panels.quads.prefetch(panel + 1, quad * processor.tile_width + start)
+                    tile.add(x, panels, quad)
+                tile.store(out, ranges, terms, None)
+
+
+def _own(panels: int, share: Value | int, shares: Value | int) -> Iterator[Value]:
+    """A loop over one of `shares` unbroken runs of panels."""
+    first, stop = (
+        Value(builder.get().udiv(converted(index * panels, INDEX), converted(shares, INDEX)))
+        for index in (share, share + 1)
+    )
+    return loop(stop, 1, Variable(first))
+
+
+class _Tile:
+    """A few rows by one panel's columns, in registers."""
+
+    def __init__(self, panel: Value, rows: list[Value], processor: Processor) -> None:
+        self.panel, self.rows, self.processor = panel, rows, processor
+        self.starts = range(0, processor.tile_width, LANES)
+        self.totals = [[Variable(0, INTS) for _ in self.starts] for _ in rows]
+
+    def add(self, x: Matrix, panels: Matrix, quad: Value) -> None:
+        first = quad * self.processor.tile_width
+        weights = [panels.quads[self.panel, Lanes(first + start)] for start in self.starts]
+        for row, totals in zip(self.rows, self.totals, strict=True):
+            inputs = x.quads[row, quad]
+            for total, weight in zip(totals, weights, strict=True):
+                total.set(dot4(total, inputs, weight, self.processor))
+
+    def store(self, out: Matrix, ranges: Matrix, terms: Matrix, activation: str | None) -> None:
+        for start, totals in zip(self.starts, zip(*self.totals, strict=True), strict=True):
+            part = Lanes(self.panel * self.processor.tile_width + start)
+            scale, weight_total, bias = (terms[term, part] for term in (SCALE, TOTAL, BIAS))
+            for row, total in zip(self.rows, totals, strict=True):
+                y = fma(floats(total), scale * ranges[row, STEP], fma(weight_total, ranges[row, LOW], bias))
+                out[row, part] = ACTIVATIONS[activation](y)

@@ -2,14 +2,14 @@
 
 import ctypes
 from collections.abc import Callable
-from functools import cached_property
+from functools import partial
 from typing import Self
 
 import numpy as np
 
+from nmt.kernels import replay, team
 from nmt.kernels.bounds import Fault
-from nmt.kernels.compiler import CALL, Kernel, Parameter, compiled
-from nmt.kernels.language import ADDRESS, Matrix, Value, builder, loop
+from nmt.kernels.compiler import Kernel, Parameter, compiled
 from nmt.kernels.processor import Processor
 
 CACHE_LINE = 64
@@ -58,26 +58,41 @@ class Program:
     def __init__(self, processor: Processor) -> None:
         self.processor = processor
         self._fault = Fault()
-        self._calls: list[tuple[int, int]] = []  # the address of a kernel, and that of the list it is called with
+        self._calls: list[tuple[Kernel, tuple[object, ...], bool]] = []
+        self._runs: dict[int, Callable[[], None]] = {}  # by the number of threads
         self._arguments: list[object] = []  # kept alive for as long as their addresses are in use
 
-    def record(self, kernel: Kernel, *arguments: object) -> None:
-        """Any argument but a Buffer or a Number is a constant, and is compiled into the kernel."""
-        self._calls.append(self._prepared(kernel, *arguments))
+    def record(self, kernel: Kernel, *arguments: object, shared: bool = False) -> None:
+        """Any argument but a Buffer or a Number is a constant, and is compiled into the kernel.
 
-    @cached_property
-    def run(self) -> Callable[[], None]:
-        """Call it to run all that was recorded before its first use."""
-        tape = np.array(self._calls)
-        code, addresses = self._prepared(_replay, Buffer.of(tape), Number(len(tape)))
-        replay = ctypes.CFUNCTYPE(None, ctypes.c_void_p)(code)
-        fault = self._fault  # not through `self`, or a cycle would keep the buffers until the next collection
+        A `shared` kernel is called once for each thread, with two more arguments: which share is its, and of how many.
+        """
+        self._calls.append((kernel, arguments, shared))
 
-        def run() -> None:
-            replay(addresses)
-            fault.raise_if_set()
+    def run(self, threads: int = 1) -> None:
+        self.compile(threads)()
+        self._fault.raise_if_set()
 
-        return run
+    def compile(self, threads: int = 1) -> Callable[[], None]:
+        """What is recorded after this is left out."""
+        if threads not in self._runs:
+            tape = self._tape(threads)
+            arguments = Buffer.of(tape), Number(len(tape))
+            if threads == 1:
+                code, addresses = self._prepared(replay.alone, *arguments)
+                self._runs[threads] = partial(ctypes.CFUNCTYPE(None, ctypes.c_void_p)(code), addresses)
+            else:
+                progress = Buffer("int64", rows=2)
+                code, addresses = self._prepared(replay.together, *arguments, progress)
+                self._runs[threads] = partial(_run_together, code, addresses, progress, threads)
+        return self._runs[threads]
+
+    def _tape(self, threads: int) -> np.ndarray:
+        tape: list[tuple[int, int, int]] = []
+        for kernel, arguments, shared in self._calls:
+            shares = [(Number(share), Number(threads)) for share in range(threads)] if shared else [()]
+            tape += [(*self._prepared(kernel, *arguments, *share), len(tape)) for share in shares]
+        return np.array(tape)
 
     def _prepared(self, kernel: Kernel, *arguments: object) -> tuple[int, int]:
         signature: list[object] = []
@@ -96,9 +111,6 @@ class Program:
         return compiled(kernel, tuple(signature), self.processor), addresses.ctypes.data
 
 
-def _replay(tape: Matrix, calls: Value) -> None:
-    emit = builder.get()
-    for call in loop(calls):
-        kernel = emit.inttoptr(tape[call, 0].code, CALL.as_pointer())
-        addresses = emit.inttoptr(tape[call, 1].code, ADDRESS)
-        emit.call(kernel, [addresses])
+def _run_together(code: int, addresses: int, progress: Buffer, threads: int) -> None:
+    progress.array[:] = 0
+    team.parallel()(code, addresses, threads, 0)

@@ -1,6 +1,7 @@
 """Kernels that go through a matrix row by row."""
 
-from nmt.kernels.language import FLOATS, Matrix, Value, Variable, loop, parts
+from nmt.kernels.language import FLOATS, Value, Variable, loop
+from nmt.kernels.matrix import Matrix, parts
 from nmt.kernels.vectors import across, fma, sqrt
 
 

@@ -10,7 +10,8 @@ import torch
 
 from nmt.kernels.bounds import Fault
 from nmt.kernels.compiler import Kernel, Parameter, compiled
-from nmt.kernels.language import INDEX, Matrix, Value, Variable, builder, repeat
+from nmt.kernels.language import INDEX, Value, Variable, builder, repeat
+from nmt.kernels.matrix import Matrix
 from nmt.kernels.processor import Processor
 
 CELL_BYTES = 16  # two words, of which an integer needs only the first
@@ -38,7 +39,7 @@ def run(kernel: Kernel, processor: Processor, *arguments: torch.Tensor | int) ->
     addresses = array("q", [ctypes.addressof(fault)])
     addresses.extend(range(first_cell, first_cell + len(signature) * CELL_BYTES, CELL_BYTES))
     code = compiled(kernel, (*signature, processor), processor)
-    _parallel()(code, _start(addresses), torch.get_num_threads(), 0)
+    parallel()(code, _start(addresses), torch.get_num_threads(), 0)
     fault.raise_if_set()
 
 
@@ -56,7 +57,7 @@ def shared(counter: Matrix, stop: Value | int, step: int) -> Iterator[Value]:
 
 
 @cache
-def _parallel() -> Any:
+def parallel() -> Any:
     """GOMP_parallel(function, its argument, threads, flags)"""
     function = ctypes.CDLL(torch._C.__file__).GOMP_parallel
     function.argtypes = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_uint, ctypes.c_uint]

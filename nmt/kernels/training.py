@@ -1,6 +1,7 @@
 """The int8 product for training, where the weights change at every step and must be packed anew, both ways round."""
 
-from nmt.kernels.language import FLOATS, INTS, LANES, Lanes, Matrix, Value, Variable, loop
+from nmt.kernels.language import FLOATS, INTS, LANES, Value, Variable, loop
+from nmt.kernels.matrix import Lanes, Matrix
 from nmt.kernels.processor import Processor
 from nmt.kernels.product import BIAS, SCALE, TINY, TOTAL, product, quantise, quantise_weights
 from nmt.kernels.team import shared

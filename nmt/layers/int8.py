@@ -4,6 +4,7 @@ import copy
 import math
 import weakref
 from collections import defaultdict
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple, TypeVar
 
@@ -15,7 +16,7 @@ from nmt.kernels import rowwise
 from nmt.kernels.attention import GROUP, Heads, attention
 from nmt.kernels.language import LANES
 from nmt.kernels.processor import Processor
-from nmt.kernels.product import BIAS, product, quantise, quantise_weights
+from nmt.kernels.product import BIAS, nonzero_quads, product, quantise, quantise_weights, sparse_product
 from nmt.kernels.program import Buffer, Number, Program
 from nmt.layers.attention import Attention
 from nmt.layers.blocks import FeedForward, RMSNorm
@@ -47,13 +48,13 @@ class Recording(Program):
         weakref.finalize(owner, free.append, buffer)
         return buffer
 
-    def run_on(self, rows: int) -> None:
+    def run_on(self, rows: int, threads: int = 1) -> None:
         if rows > self._room:
             self._room = rows
             for buffer in self._buffers:
                 buffer.reserve(rows)
         self.rows.value = rows
-        self.run()
+        self.run(threads)
 
 
 class Rows:
@@ -61,7 +62,7 @@ class Rows:
 
     def __init__(self, recording: Recording, width: int, kernel: Any, *arguments: object, dtype: str = "float32"):
         self.recording, self.buffer = recording, recording.buffer(self, dtype, width)
-        recording.record(kernel, recording.rows, self.buffer, *arguments)
+        recording.record(kernel, recording.rows, self.buffer, *arguments, shared=kernel in (product, sparse_product))
 
     def then(self, kernel: Any, *arguments: object) -> "Rows":
         return Rows(self.recording, self.buffer.width, kernel, self.buffer, *arguments)
@@ -141,6 +142,12 @@ class Int8Linear:
         arguments = *x.quantised, self.panels, self.terms, activation, x.recording.processor
         return Rows(x.recording, self.terms.width, product, *arguments, dtype=dtype)
 
+    def of_sparse(self, x: Rows) -> Rows:
+        values, ranges = x.quantised
+        nonzero = Rows(x.recording, 1 + values.width // 4, nonzero_quads, values, dtype="int32")
+        arguments = values, ranges, self.panels, self.terms, nonzero.buffer, x.recording.processor
+        return Rows(x.recording, self.terms.width, sparse_product, *arguments)
+
 
 class Int8Embedding:
     def __init__(self, layer: Embedding, processor: Processor) -> None:
@@ -179,6 +186,8 @@ class Int8FeedForward:
         hidden = self.expand(x, self.activation)
         if self.gate:
             hidden = hidden * self.gate(x)
+        elif self.activation == "relu":
+            return self.output.of_sparse(hidden)
         return self.output(hidden)
 
 
@@ -236,7 +245,7 @@ STAND_INS: dict[type, Any] = {
 }
 
 
-def with_stand_ins(model: Model, processor: Processor) -> Model:
+def with_stand_ins(model: Model, processor: Processor, after_each: Callable[[], None] = lambda: None) -> Model:
     """A copy of the model's structure. Its other weights are the model's own."""
     copies: dict[int, Any] = {id(tensor): tensor for tensor in (*model.parameters(), *model.buffers())}
     for layer in model.modules():
@@ -244,6 +253,7 @@ def with_stand_ins(model: Model, processor: Processor) -> Model:
             copies[id(layer)] = nn.Identity()
         elif type(layer) in STAND_INS:
             copies[id(layer)] = STAND_INS[type(layer)](layer, processor)
+            after_each()
     return copy.deepcopy(model, copies)
 
 

@@ -1,5 +1,7 @@
 """The fastest backend that can express a model's spec, in a precision that is known to cost it nothing."""
 
+from functools import partial
+
 import torch
 
 from nmt.hardware import Hardware
@@ -8,9 +10,11 @@ from nmt.translation.backends.base import Backend
 from nmt.translation.backends.eager import Eager
 from nmt.translation.backends.graphed import CudaGraphs
 from nmt.translation.model.package import Package
+from nmt.weights import release_pages
 
 
 def fastest(package: Package, hardware: Hardware) -> Backend:
+    """`package` is as it was loaded."""
     network = package.network
     if hardware.device.type == "cuda" and not package.spec.beyond(CudaGraphs.supports):
         return CudaGraphs(network, hardware.dtype if "bf16" in package.verified else torch.float32)
@@ -19,5 +23,5 @@ def fastest(package: Package, hardware: Hardware) -> Backend:
         from nmt.translation.backends.int8 import Int8  # LLVM is installed only where there are kernels
 
         if not package.spec.beyond(Int8.supports):
-            return Int8(network, package.shortlist, processor)
+            return Int8(network, package.shortlist, processor, partial(release_pages, network))
     return Eager(network)

@@ -1,18 +1,22 @@
 """The Transformer on a CPU as two recorded programs of int8 kernels: its encoder, and one step of its decoder."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from itertools import pairwise
 from typing import Any, ClassVar
 
 import numpy as np
 
+from nmt import threads
 from nmt.decoding.search import SPARE, Candidates
 from nmt.kernels.language import LANES
 from nmt.kernels.output import own_logits, top_k
 from nmt.kernels.processor import Processor
 from nmt.kernels.product import SCALE, TOTAL
 from nmt.kernels.program import Buffer, Number
+from nmt.kernels.replay import Pace
 from nmt.layers.int8 import (
     Chains,
     Ids,
@@ -32,9 +36,14 @@ from nmt.translation.model.network import Network
 from nmt.translation.model.shortlist import Shortlist
 from nmt.translation.model.spec import TRANSFORMERS, Support
 
-BATCH_TOKENS, BATCH_ROWS = 2048, 256  # more would push the keys and values out of the processor's cache ...
-BATCH_NUMBERS = 1 << 19  # ... unless the model is narrow: this is tokens times d_model
-ENCODER_NUMBERS = 48_000  # source pieces times d_model in one run, so that what passes between layers stays in L2
+# A narrow model's weights stay in the processor's cache, so its batches are as small as keeps the rest there too.
+BATCH_TOKENS, BATCH_ROWS = 2048, 256
+BATCH_NUMBERS = 1 << 19  # tokens times d_model, where that allows more
+ENCODER_NUMBERS = 48_000  # source pieces times d_model in one run
+# A wide model's weights come from memory at every step. More rows share that cost, and more cores fetch them faster.
+WIDE = 512
+WIDE_BATCH_TOKENS, WIDE_ENCODER_TOKENS = 4096, 192
+MOST_THREADS = 8
 
 
 class Int8(Backend):
@@ -43,19 +52,29 @@ class Int8(Backend):
     uses_torch = False
     supports: ClassVar[Support] = TRANSFORMERS
 
-    def __init__(self, network: Network, shortlist: Shortlist | None, processor: Processor) -> None:
+    def __init__(
+        self,
+        network: Network,
+        shortlist: Shortlist | None,
+        processor: Processor,
+        release: Callable[[], None] = lambda: None,  # called whenever some more of the float weights are done with
+    ) -> None:
         self.spec, self.processor = network.spec, processor
         self.shortlist = shortlist or Shortlist.everything(self.spec)
-        self.network: Any = with_stand_ins(network, processor)
+        self.network: Any = with_stand_ins(network, processor, release)
         table, bias, scale = network.output_layer
         output = Weights.quantised(as_array(table), processor, None if bias is None else as_array(bias))
+        release()
         output.terms[:, [SCALE, TOTAL]] *= scale
         self.output = Buffer.of(output.values), Buffer.of(output.terms)
         common = self.shortlist.common
         weights = Weights(output.values[common], output.terms[common])
         self.common = Int8Linear(weights, processor, padding_bias=-math.inf)
         self.common_ids = Buffer.of(padded(common))
-        super().__init__(max(BATCH_NUMBERS // self.spec.d_model, BATCH_TOKENS), BATCH_ROWS)
+        width = self.spec.d_model
+        self.wide = width >= WIDE
+        self.encoder_tokens = WIDE_ENCODER_TOKENS if self.wide else ENCODER_NUMBERS // width
+        super().__init__(WIDE_BATCH_TOKENS if self.wide else max(BATCH_NUMBERS // width, BATCH_TOKENS), BATCH_ROWS)
 
     def new_decoder(self) -> "Int8Decoder":
         return Int8Decoder(self)
@@ -96,11 +115,15 @@ class Int8Decoder:
         self._choose(
             model.network.decode(ids, self.positions, None, self.in_target, self.memories, self.to_source, self.caches)
         )
+        self.encoder.compile()
+        self.decoder.compile()
+        self.pace = Pace()
 
     def start(self, source: np.ndarray, beam: int, steps: int) -> Int8State:
         spec = self.model.spec
         if max(source.shape[1], steps) > MAX_POSITIONS or not 0 <= source.min() <= source.max() < spec.source_size:
             raise IndexError("A sentence is too long for the model, or has a piece that is not in its vocabulary.")
+        self.pace.start(min(threads.count(), MOST_THREADS) if self.model.wide else 1)
         real = source != spec.pad_id
         sentences = Sequences(source[real], real.sum(axis=1))
         last = self._encode(sentences)
@@ -114,7 +137,7 @@ class Int8Decoder:
         for buffer in (self.ids, self.positions, self.in_target.last, self.to_source.last, self.spans, self.endings):
             buffer.reserve(rows)
         for buffer in (self.in_target.previous, *(cache.buffer for cache in self.caches)):
-            buffer.reserve(rows * steps)
+            buffer.reserve(max(rows * steps, 4 * self.model.tokens))  # growing would touch new pages
         for buffer, each in ((self.own, self.stride), (self.scores, self.wanted), (self.pieces, self.wanted)):
             buffer.reserve(rows * each.value)
         spans = np.array([own.starts, own.lengths]).T
@@ -129,7 +152,7 @@ class Int8Decoder:
         self.in_target.last.array[:rows] = state.last_decoded
         self.to_source.last.array[:rows] = state.last_encoded
         self.spans.array[:rows] = state.spans
-        self.decoder.run_on(rows)
+        self.pace.step(partial(self.decoder.run_on, rows))
         self.decoded.value += rows
         state.position += 1
         found = rows * self.wanted.value
@@ -144,15 +167,15 @@ class Int8Decoder:
         last = (ends - 1).repeat(sentences.lengths)
         self.to_source.previous.fill(previous)
         for memory in self.memories:
-            memory.buffer.reserve(total)
-        cuts = (last[:: max(ENCODER_NUMBERS // self.model.network.source_table.table.width, 1)][1:] + 1).tolist()
+            memory.buffer.reserve(max(total, self.model.tokens))
+        cuts = (last[:: self.model.encoder_tokens][1:] + 1).tolist()
         for first, end in pairwise(sorted({0, *cuts, total})):
             self.ids.fill(sentences.ids[first:end])
             self.positions.fill(positions[first:end])
             self.in_source.last.fill(last[first:end] - first)
             self.in_source.previous.fill(previous[first:end] - first)
             self.encoded.value = first
-            self.encoder.run_on(end - first)
+            self.encoder.run_on(end - first, self.pace.threads)
         return ends - 1
 
     def _choose(self, hidden: Rows) -> None:

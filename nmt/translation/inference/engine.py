@@ -71,7 +71,7 @@ class Engine:
 
     @property
     def workers(self) -> int:
-        """How many processes may search at once. Threads inside one int8 step would gain next to nothing."""
+        """How many processes may search at once."""
         return 1 if self.backend.uses_torch else self.hardware.threads
 
     def search(
