@@ -13,7 +13,8 @@ from typing import TYPE_CHECKING
 import torch
 
 from benchmarks.decode_cuda import cuda
-from benchmarks.decode_material import BEAMS, Text, models, percent_same, split
+from benchmarks.decode_material import BEAMS, Text, manifest, models, percent_same, split
+from benchmarks.decode_pretrained import convert_for_peer
 from benchmarks.guards import bare, news
 from benchmarks.process import run, run_apart
 from benchmarks.rows import Measure, Row
@@ -23,7 +24,6 @@ from nmt.decoding.loops import has_loop
 from nmt.text.lines import write_lines
 from nmt.translation.convert.ctranslate2 import export
 from nmt.translation.inference.translator import Translator
-from nmt.translation.model.package import Manifest
 from nmt.translation.scoring import bleu
 
 if TYPE_CHECKING:
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
 PEER, MAPPED_PEER = "CTranslate2 int8", "CTranslate2 int8 with our shortlist"
 PEER_BATCH_SIZES = (8, 16, 32, 64, 128)
-SINGLE_LINES, PROCESS_LINES = 200, 20_000
+SINGLE, SINGLE_NEWS, PROCESS_LINES = 200, 30, 20_000  # lines
 NEWS_LINES_TIMES_WIDTH = 256_000  # a wide model gets fewer, to keep the suite short
 SECONDS_A_ROW = 8  # rounds are added until about this much time is spent
 
@@ -43,7 +43,7 @@ def speed(setup: Setup) -> Iterator[Row]:
     for folder, cores in product(models(setup), sorted({1, THREADS})):
         with pinned(cores):
             ours, peer = Translator.load(folder), load_peer(setup, folder, cores)
-            warm_up = texts(setup, folder)["short"].sources[:100]  # kernels are compiled and memory is claimed
+            warm_up = split(setup, "public_test").sources[:100]  # kernels are compiled and memory is claimed
             ours.translate(warm_up, beam=1)
             peer.translate(warm_up, beam=1, batch_size=32)
             for (kind, text), (search, beam) in product(texts(setup, folder).items(), BEAMS.items()):
@@ -81,8 +81,9 @@ def quality(setup: Setup) -> Iterator[Row]:
 
 
 def latency(setup: Setup) -> Iterator[Row]:
-    lines = sample(split(setup, "public_test"), round(SINGLE_LINES * setup.scale)).sources
     for folder, (search, beam) in product(models(setup), BEAMS.items()):
+        text, count = (newstest(setup), SINGLE_NEWS) if is_pretrained(folder) else (split(setup, "public_test"), SINGLE)
+        lines = sample(text, round(count * setup.scale)).sources
         ours = Translator.load(folder, threads=THREADS)
         peers = [load_peer(setup, folder, 1, threads_in_a_step=threads) for threads in sorted({1, THREADS})]
         sides = [partial(ours.translate, beam=beam), *(partial(p.translate, beam=beam, batch_size=1) for p in peers)]
@@ -93,14 +94,16 @@ def latency(setup: Setup) -> Iterator[Row]:
 
 def process(setup: Setup) -> Iterator[Row]:
     """Whole programs, from their start to their end. Greedy, which gives start-up the most weight."""
-    lines = list(dict.fromkeys(split(setup, "train").sources))[: round(PROCESS_LINES * setup.scale)]
+    captions = list(dict.fromkeys(split(setup, "train").sources))[:PROCESS_LINES]
     many, one, record = setup.work / "many.txt", setup.work / "one.txt", setup.work / "process.log"
-    write_lines(many, lines)
-    write_lines(one, lines[:1])
     here = Path(__file__).resolve()
     for folder in models(setup):
+        kind, lines = ("news", newstest(setup).sources) if is_pretrained(folder) else ("short", captions)
+        lines = lines[: round(len(lines) * setup.scale)]
+        write_lines(many, lines)
+        write_lines(one, lines[:1])
         ours = [sys.executable, here.parents[2] / "translate.py", "--model", folder]
-        options = THREADS, 1, best_batch(setup, folder, "short", 1)
+        options = THREADS, 1, best_batch(setup, folder, kind, 1)
         peer = [sys.executable, here.with_name("decode_ct2.py"), exported(setup, folder), many, *options]
 
         commands = [*ours, one], [sys.executable, "-c", "import torch; print('imported')"]
@@ -118,16 +121,24 @@ def process(setup: Setup) -> Iterator[Row]:
 
 @cache
 def texts(setup: Setup, folder: Path) -> dict[str, Text]:
-    width = Manifest.read(folder).spec.d_model
+    width = manifest(folder).spec.d_model
     short, long = (round(lines * setup.scale) for lines in (1000, NEWS_LINES_TIMES_WIDTH / width))
-    newstest = Text(news(setup, "en"), news(setup, "de"))
-    return {"short": sample(split(setup, "public_test"), short), "news": sample(newstest, long)}
+    captions = {} if is_pretrained(folder) else {"short": sample(split(setup, "public_test"), short)}
+    return captions | {"news": sample(newstest(setup), long)}
+
+
+def newstest(setup: Setup) -> Text:
+    return Text(news(setup, "en"), news(setup, "de"))
+
+
+def is_pretrained(model: Path) -> bool:
+    return manifest(model).origin is not None
 
 
 @cache
 def exported(setup: Setup, folder: Path) -> Path:
     out = setup.work / f"exported-{models(setup).index(folder)}"
-    export(folder, out)
+    (convert_for_peer if is_pretrained(folder) else export)(folder, out)
     return out
 
 
