@@ -1,6 +1,8 @@
-"""The end of a step: the logits of a sentence's own shortlist, and the best few of all its logits."""
+"""The end of a step: which pieces are a row's own, their logits, and the best few of all its logits."""
 
 import math
+import operator
+from functools import reduce
 from typing import NamedTuple
 
 from nmt.kernels.language import FLOATS, INTS, LANES, Value, Variable, loop, repeat, when, where
@@ -10,6 +12,7 @@ from nmt.kernels.product import BIAS, LOW, SCALE, STEP, TOTAL
 from nmt.kernels.vectors import across, dot4, exp, first_lanes, floats, fma, lanes_where, log, maximum, minimum, sums
 
 FIRST, COUNT = 0, 1  # the columns of `spans`, which says where in `own_ids` each row's own pieces are
+BUCKETS, HALVINGS = 16 * LANES, 10
 
 
 class _Segment(NamedTuple):
@@ -20,6 +23,41 @@ class _Segment(NamedTuple):
     ids: Matrix
     first_id: Value | int
     size: Value | int
+
+
+def pick(
+    rows: Value,
+    own_ids: Matrix,  # [rows * room]
+    spans: Matrix,
+    guesses: Matrix,  # [rows, vocabulary]: rough logits
+    highs: Matrix,  # scratch [BUCKETS]
+    buckets: int,
+    room: int,
+) -> None:
+    """Make each row's highest guesses its own pieces: those above a floor that so many `buckets` of them reach."""
+    for row in loop(rows):
+        for part in parts(BUCKETS):
+            highs[part] = -math.inf
+        for part in parts(guesses.width):
+            bucket = Lanes(part.start & (BUCKETS - 1))
+            highs[bucket] = maximum(highs[bucket], guesses[row, part])
+
+        vectors = [highs[Lanes(start)] for start in range(0, BUCKETS, LANES)]
+        ceiling = Variable(across(reduce(maximum, vectors), maximum))
+        floor = Variable(maximum(across(reduce(minimum, vectors), minimum), ceiling - 100.0))
+        for _ in loop(HALVINGS):
+            middle = (floor + ceiling) * 0.5
+            enough = across(reduce(operator.add, (floats(vector >= middle) for vector in vectors))) >= buckets
+            floor.set(where(enough, middle, floor))
+            ceiling.set(where(enough, ceiling, middle))
+
+        count = Variable(0)
+        for part in parts(guesses.width):
+            for lane in lanes_where(guesses[row, part] >= floor):
+                with when(count < room):
+                    own_ids[row * room + count] = part.start + lane
+                    count += 1
+        spans[row, FIRST], spans[row, COUNT] = row * room, count
 
 
 def own_logits(

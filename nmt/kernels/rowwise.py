@@ -52,3 +52,9 @@ def layer_norm(rows: Value, out: Matrix, x: Matrix, gain: Matrix, bias: Matrix, 
         factor = 1.0 / sqrt(variance + epsilon)
         for part in parts(x.width):
             out[row, part] = fma((x[row, part] - mean) * factor, gain[part], bias[part])
+
+
+def scale_columns(rows: Value, out: Matrix, x: Matrix, factors: Matrix) -> None:
+    for row in loop(rows):
+        for part in parts(x.width):
+            out[row, part] = x[row, part] * factors[part]

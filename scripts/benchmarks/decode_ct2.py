@@ -15,7 +15,7 @@ class Peer:
     def __init__(self, folder: Path, workers: int, compute_type: str = "int8", threads: int = 1) -> None:
         self.source, self.target = (SentencePieceProcessor(str(folder / f"{s}.spm")) for s in ("source", "target"))
         around = folder / "around.json"  # the pieces that a pretrained model expects before a sentence, and after it
-        self.before, self.after = json.loads(around.read_bytes()) if around.exists() else ([], [])
+        self.around: list[list[str]] = json.loads(around.read_bytes()) if around.exists() else [[], []]
         self.translator = ctranslate2.Translator(
             str(folder), compute_type=compute_type, inter_threads=workers, intra_threads=threads, max_queued_batches=-1
         )
@@ -26,12 +26,13 @@ class Peer:
 
     def search(self, lines: list[str], beam: int, batch_size: int, use_vmap: bool = False) -> Iterator[Found]:
         """Each batch gets our length cap. With its own, of 256, one line that loops would hold up the rest."""
-        pieces = [self.before + self.source.encode(line, out_type=str) + self.after for line in lines]
+        before, after = self.around
+        pieces = [before + self.source.encode(line, out_type=str) + after for line in lines]
         order = sorted(range(len(lines)), key=lambda row: -len(pieces[row]))
         pending: dict[int, ctranslate2.AsyncTranslationResult] = {}
         for first in range(0, len(order), batch_size):
             rows = order[first : first + batch_size]
-            cap = 2 * (len(pieces[rows[0]]) - len(self.after)) + 12
+            cap = 2 * (len(pieces[rows[0]]) - len(after)) + 12
             options = {"beam_size": beam, "max_decoding_length": cap, "use_vmap": use_vmap}
             results = self.translator.translate_batch([pieces[row] for row in rows], asynchronous=True, **options)
             pending |= dict(zip(rows, results, strict=True))

@@ -2,6 +2,7 @@
 
 import copy
 import logging
+from dataclasses import replace
 
 import numpy as np
 import torch
@@ -12,46 +13,30 @@ from nmt.kernels.processor import this_processor
 from nmt.text.sequences import Sequences
 from nmt.translation.backends.base import Backend
 from nmt.translation.backends.graphed import CudaGraphs
+from nmt.translation.backends.probes import PROBES, learnt_sketch
 from nmt.translation.model.package import Package
 
 log = logging.getLogger(__name__)
 
 MOST_REGRET = 0.01  # nats a piece
-# Whatever a model's source language, these reach all of its layers.
-PROBES = [
-    "The harbour authority will reopen the northern pier on 14 March, weather permitting.",
-    "Nobody had told her that the last bus left at half past nine.",
-    "Profits at the family firm fell by 3.5 percent, although it sold more bicycles than ever.",
-    "Could you send me the signed contract before the meeting?",
-    "Researchers in Lisbon have found traces of the same fungus in drinking water.",
-    "If the file already exists, choose another name or delete it first.",
-    "“We were lucky,” the goalkeeper admitted after a scrappy second half.",
-    "The court ruled that tenants need not pay for repairs that they did not cause.",
-    "Stir the onions until they are soft, then add the lentils and two cups of stock.",
-    "My grandfather kept bees, and the whole village knew his honey.",
-    "Several ministers have threatened to resign unless the bill is withdrawn.",
-    "Take one tablet in the morning, and call your doctor if the pain gets worse.",
-    "What would you have done in his place?",
-    "The exhibition traces how wool, salt and timber made the valley rich.",
-    "Thick fog kept hundreds of passengers waiting at the airport overnight.",
-    "She doubts that the new software will save anyone much time.",
-]
 
 
-def verified_precisions(package: Package, hardware: Hardware) -> frozenset[str]:
-    """Those of this machine that pass. `package` is on the CPU."""
+def verified(package: Package, hardware: Hardware) -> Package:
+    """With those precisions of this machine that pass, and a sketch if one does. `package` is on the CPU."""
     backends: dict[str, Backend] = {}
     if processor := this_processor():
         from nmt.translation.backends.int8 import Int8
 
-        backends["int8"] = Int8(package.network, package.shortlist, processor)
+        package = replace(package, sketch=learnt_sketch(package, processor))
+        backends["int8"] = Int8(package.network, package.sketch, processor)
     if hardware.device.type == "cuda" and hardware.dtype == torch.bfloat16:
         backends["bf16"] = CudaGraphs(copy.deepcopy(package.network).to(hardware.device), torch.bfloat16)
     regrets = {precision: regret(package, backend) for precision, backend in backends.items()}
     for precision, value in regrets.items():
         if not value <= MOST_REGRET:
             log.warning(f"The model writes differently in {precision}, so it will run in float32, which is slower.")
-    return frozenset(precision for precision, value in regrets.items() if value <= MOST_REGRET)
+    passed = frozenset(precision for precision, value in regrets.items() if value <= MOST_REGRET)
+    return replace(package, verified=passed)
 
 
 @torch.inference_mode()

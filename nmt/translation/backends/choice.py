@@ -23,5 +23,5 @@ def fastest(package: Package, hardware: Hardware) -> Backend:
         from nmt.translation.backends.int8 import Int8  # LLVM is installed only where there are kernels
 
         if not package.spec.beyond(Int8.supports):
-            return Int8(network, package.shortlist, processor, partial(release_pages, network))
+            return Int8(network, package.shortlist or package.sketch, processor, partial(release_pages, network))
     return Eager(network)

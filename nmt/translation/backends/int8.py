@@ -1,6 +1,5 @@
 """The Transformer on a CPU as two recorded programs of int8 kernels: its encoder, and one step of its decoder."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -10,30 +9,24 @@ from typing import Any, ClassVar
 import numpy as np
 
 from nmt import threads
-from nmt.decoding.search import SPARE, Candidates
-from nmt.kernels.language import LANES
-from nmt.kernels.output import own_logits, top_k
+from nmt.decoding.search import Candidates
 from nmt.kernels.processor import Processor
-from nmt.kernels.product import SCALE, TOTAL
 from nmt.kernels.program import Buffer, Number
 from nmt.kernels.replay import Pace
 from nmt.layers.int8 import (
     Chains,
     Ids,
     Int8Cache,
-    Int8Linear,
     Recording,
-    Rows,
-    Weights,
-    as_array,
-    padded,
     with_stand_ins,
 )
 from nmt.layers.positions import MAX_POSITIONS
 from nmt.text.sequences import Sequences
 from nmt.translation.backends.base import Backend
+from nmt.translation.backends.int8_output import Chooser, Int8Output
 from nmt.translation.model.network import Network
 from nmt.translation.model.shortlist import Shortlist
+from nmt.translation.model.sketch import Sketch
 from nmt.translation.model.spec import TRANSFORMERS, Support
 
 # A narrow model's weights stay in the processor's cache, so its batches are as small as keeps the rest there too.
@@ -55,22 +48,14 @@ class Int8(Backend):
     def __init__(
         self,
         network: Network,
-        shortlist: Shortlist | None,
+        shortlist: Shortlist | Sketch | None,
         processor: Processor,
         release: Callable[[], None] = lambda: None,  # called whenever some more of the float weights are done with
     ) -> None:
         self.spec, self.processor = network.spec, processor
-        self.shortlist = shortlist or Shortlist.everything(self.spec)
-        self.network: Any = with_stand_ins(network, processor, release)
-        table, bias, scale = network.output_layer
-        output = Weights.quantised(as_array(table), processor, None if bias is None else as_array(bias))
+        self.output = Int8Output(network, shortlist, processor)
         release()
-        output.terms[:, [SCALE, TOTAL]] *= scale
-        self.output = Buffer.of(output.values), Buffer.of(output.terms)
-        common = self.shortlist.common
-        weights = Weights(output.values[common], output.terms[common])
-        self.common = Int8Linear(weights, processor, padding_bias=-math.inf)
-        self.common_ids = Buffer.of(padded(common))
+        self.network: Any = with_stand_ins(network, processor, release)
         width = self.spec.d_model
         self.wide = width >= WIDE
         self.encoder_tokens = WIDE_ENCODER_TOKENS if self.wide else ENCODER_NUMBERS // width
@@ -101,20 +86,14 @@ class Int8Decoder:
         self.ids, self.positions = Buffer("int64"), Buffer("int64")
         self.in_source, self.to_source, self.in_target = (Chains(Buffer("int64"), Buffer("int64")) for _ in range(3))
         self.encoded, self.decoded = Number(), Number()  # the entries so far in the memories, and in the caches
-        # The sentences' own shortlists, and the candidates that a step writes. nmt.kernels.output has their layout.
-        self.own_ids, self.spans = Buffer("int64"), Buffer("int64", 2)
-        self.own, self.stride = Buffer("float32"), Number()
-        self.endings, self.scores, self.pieces = Buffer("float32"), Buffer("float32"), Buffer("int64")
-        self.wanted = Number()
 
         self.encoder, self.decoder = Recording(model.processor), Recording(model.processor)
         memories = model.network.encode(Ids(self.encoder, self.ids), self.positions, self.in_source)
         self.memories = [Int8Cache(self.encoded).extended(memory) for memory in memories]
         self.caches = [Int8Cache(self.decoded) for _ in memories]
         ids = Ids(self.decoder, self.ids)
-        self._choose(
-            model.network.decode(ids, self.positions, None, self.in_target, self.memories, self.to_source, self.caches)
-        )
+        seen = self.in_target, self.memories, self.to_source, self.caches
+        self.chooser = Chooser(model.output, model.network.decode(ids, self.positions, None, *seen))
         self.encoder.compile()
         self.decoder.compile()
         self.pace = Pace()
@@ -127,20 +106,14 @@ class Int8Decoder:
         real = source != spec.pad_id
         sentences = Sequences(source[real], real.sum(axis=1))
         last = self._encode(sentences)
-        own = self.model.shortlist.of(sentences)
-        self.own_ids.fill(own.ids)
-        self.stride.value = int(own.lengths.max()) + LANES
-        self.wanted.value = beam + SPARE
+        spans = self.chooser.start(sentences, beam)
         self.decoded.value = 0
 
         rows = len(source) * beam
-        for buffer in (self.ids, self.positions, self.in_target.last, self.to_source.last, self.spans, self.endings):
+        for buffer in (self.ids, self.positions, self.in_target.last, self.to_source.last):
             buffer.reserve(rows)
         for buffer in (self.in_target.previous, *(cache.buffer for cache in self.caches)):
             buffer.reserve(max(rows * steps, 4 * self.model.tokens))  # growing would touch new pages
-        for buffer, each in ((self.own, self.stride), (self.scores, self.wanted), (self.pieces, self.wanted)):
-            buffer.reserve(rows * each.value)
-        spans = np.array([own.starts, own.lengths]).T
         return Int8State(np.full(rows, -1), last.repeat(beam), spans.repeat(beam, axis=0))
 
     def step(self, tokens: np.ndarray, state: Int8State) -> Candidates:
@@ -151,13 +124,11 @@ class Int8Decoder:
         state.last_decoded = np.arange(used, used + rows)
         self.in_target.last.array[:rows] = state.last_decoded
         self.to_source.last.array[:rows] = state.last_encoded
-        self.spans.array[:rows] = state.spans
+        self.chooser.spans.array[:rows] = state.spans
         self.pace.step(partial(self.decoder.run_on, rows))
         self.decoded.value += rows
         state.position += 1
-        found = rows * self.wanted.value
-        scores, pieces = self.scores.array[:found].reshape(rows, -1), self.pieces.array[:found].reshape(rows, -1)
-        return Candidates(self.endings.array[:rows], scores, pieces)
+        return self.chooser.candidates(rows)
 
     def _encode(self, sentences: Sequences) -> np.ndarray:
         """Fill the memories, a few whole sentences at a time. Returns each sentence's last entry."""
@@ -177,10 +148,3 @@ class Int8Decoder:
             self.encoded.value = first
             self.encoder.run_on(end - first, self.pace.threads)
         return ends - 1
-
-    def _choose(self, hidden: Rows) -> None:
-        model, record, rows = self.model, self.decoder.record, self.decoder.rows
-        common, own, whose = model.common(hidden), (self.own, self.stride), (self.own_ids, self.spans)
-        record(own_logits, rows, *own, *hidden.quantised, *whose, *model.output, model.processor)
-        results = self.endings, self.scores, self.pieces, self.wanted
-        record(top_k, rows, *results, common.buffer, model.common_ids, *own, *whose)

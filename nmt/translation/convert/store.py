@@ -4,15 +4,14 @@ import hashlib
 import logging
 import shutil
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from urllib.parse import quote
 
 from nmt.folder import CONFIG, FORMAT
 from nmt.hardware import Hardware
 from nmt.text.download import cache_folder
-from nmt.translation.backends.agreement import verified_precisions
-from nmt.translation.model.package import Manifest, Origin, Package
+from nmt.translation.backends.agreement import verified
+from nmt.translation.model.package import Origin, Package
 
 log = logging.getLogger(__name__)
 
@@ -86,5 +85,4 @@ def _import(saved: Path, folder: Path) -> None:
 
 def _verify(folder: Path, hardware: Hardware) -> None:
     with hardware.in_use():
-        verified = verified_precisions(Package.load(folder), hardware)
-    replace(Manifest.read(folder), verified=verified).write(folder)
+        verified(Package.load(folder), hardware).write_decoding(folder)

@@ -18,6 +18,7 @@ from nmt.translation.model.network import Network
 from nmt.translation.model.options import SearchOptions
 from nmt.translation.model.prompts import Prompts, matching
 from nmt.translation.model.shortlist import SHORTLIST, Shortlist
+from nmt.translation.model.sketch import SKETCH, Sketch
 from nmt.translation.model.spec import Spec
 from nmt.translation.model.tokenizer import Tokenizer
 from nmt.translation.model.transformer import Transformer
@@ -121,6 +122,7 @@ class Package(Manifest):
     network: Network  # in float32
     tokenizer: Tokenizer
     shortlist: Shortlist | None = None
+    sketch: Sketch | None = None  # for a model without a corpus to learn a shortlist from
 
     @classmethod
     def load(cls, folder: Path, device: torch.device | str = "cpu") -> Self:
@@ -135,12 +137,14 @@ class Package(Manifest):
             shortlist = Shortlist.load(member(folder, SHORTLIST), spec)
             if migrations.shortlist_forgets(shortlist, tokenizer, folder):
                 shortlist = None
-        return cls(**vars(manifest), network=network, tokenizer=tokenizer, shortlist=shortlist)
+        sketch = Sketch.load(member(folder, SKETCH), spec) if (folder / SKETCH).exists() else None
+        return cls(**vars(manifest), network=network, tokenizer=tokenizer, shortlist=shortlist, sketch=sketch)
 
     def write_decoding(self, folder: Path) -> None:
         """Store all but the weights and the tokenizer, which `folder` has already."""
-        if self.shortlist:
-            self.shortlist.save(folder / SHORTLIST)
-        else:
-            (folder / SHORTLIST).unlink(missing_ok=True)
+        for name, part in ((SHORTLIST, self.shortlist), (SKETCH, self.sketch)):
+            if part:
+                part.save(folder / name)
+            else:
+                (folder / name).unlink(missing_ok=True)
         self.write(folder)

@@ -25,6 +25,10 @@ class Shortlist:
         return cls.from_links(np.append(spec.eos_id, ordinary), np.zeros((0, 2), np.int32), spec.source_size)
 
     @classmethod
+    def nothing(cls, spec: Spec) -> Self:
+        return cls.from_links(np.array([spec.eos_id]), np.zeros((0, 2), np.int32), spec.source_size)
+
+    @classmethod
     def from_links(cls, common: np.ndarray, links: np.ndarray, source_size: int) -> Self:
         """`links` [count, 2] are source and target pieces. Repeats, and links to common pieces, are dropped."""
         sources, targets = np.unique(links[~np.isin(links[:, 1], common)], axis=0).T
