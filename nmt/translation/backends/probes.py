@@ -6,6 +6,7 @@ from torch import Tensor
 
 from nmt.decoding.search import search
 from nmt.kernels.processor import Processor
+from nmt.progress import bar
 from nmt.text.sequences import Sequences
 from nmt.translation.backends.base import Backend
 from nmt.translation.model.package import Package
@@ -52,8 +53,10 @@ def learnt_sketch(package: Package, processor: Processor) -> Sketch | None:
 
     def states(sentences: list[list[int]], count: int) -> Tensor:
         found: list[Tensor] = []
-        while sum(map(len, found)) < count:
-            found.append(_states(package, backend, sentences, random))
+        with bar(description="Sketching the output layer", total=count, unit=" pieces") as progress:
+            while (missing := count - sum(map(len, found))) > 0:
+                found.append(_states(package, backend, sentences, random))
+                progress.update(min(len(found[-1]), missing))
         return torch.cat(found)
 
     learnt_from, held_out = states(probes[4:], STATES_A_DIMENSION * width), states(probes[:4], width)
