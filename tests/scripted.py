@@ -49,14 +49,14 @@ def subwords(corpus):
 
 
 class ScriptedEngine:
-    def __init__(self, reply, corpus, max_pieces):
+    def __init__(self, reply, corpus="raw", max_pieces=250, source="en", target="de"):
         self.reply, self.read = reply, []
         self.source = self.target = subwords(corpus)
         self.workers, self.hardware = 1, SimpleNamespace(threads=1)
         self.package = Manifest(
             spec=Spec(source_size=len(self.source), target_size=len(self.target)),
-            source="en",
-            target="de",
+            source=source,
+            target=target,
             max_pieces=max_pieces,
             conventions=Conventions(**observe(CORPORA[corpus])),
             search=SearchOptions(beam=1),

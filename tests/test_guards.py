@@ -17,8 +17,8 @@ from nmt.translation.model.conventions import SYMBOLS
 
 @pytest.fixture
 def translate(cli, monkeypatch):
-    def run(text, *options, reply=str.upper, corpus="raw", max_pieces=250):
-        engine = ScriptedEngine(reply, corpus, max_pieces)
+    def run(text, *options, reply=str.upper, corpus="raw", max_pieces=250, **languages):
+        engine = ScriptedEngine(reply, corpus, max_pieces, **languages)
         monkeypatch.setattr(Translator, "load", lambda *_, **__: Translator(engine))
         result = cli("translate", "--model", "scripted", *options, stdin=text + "\n")
         assert result.exit_code == 0, result.stderr
@@ -33,7 +33,7 @@ def forgetful(text):
     return " ".join(re.sub(rf"[{''.join(SYMBOLS)}\d.]", "", text).upper().split()) + "."
 
 
-@pytest.mark.parametrize("line", ["", "---", "42", "😀", "  3.5 % ", "“…”", "⚀"])
+@pytest.mark.parametrize("line", ["", "---", "42", "😀", "  35 % ", "“…”", "⚀"])
 def test_a_line_without_letters_comes_back_as_it_is(translate, line):
     assert translate(line) == line
     assert translate.read == []
@@ -106,7 +106,7 @@ SPANS = [
     "v1.2.3-rc1",
     "2.13.0+cpu",
     "mp3",
-    "1,500.25",
+    "1500",
     "-17",
     "$30",
     "33%",
@@ -170,10 +170,12 @@ def test_greedy_search_gets_a_wider_beam_for_an_invented_number_and_a_cut_for_a_
     assert translate.read == ["I see ⚀ boxes.", "I see", "boxes."]
 
 
-def test_separators_follow_the_corpus_where_they_would_be_misread(translate):
+def test_separators_follow_the_languages_or_else_the_corpus(translate):
     line = "It is 1,500.25 or 3.5% in 3.11 at 192.168.100.200"
-    assert translate(line, corpus="separators") == "IT IS 1.500,25 OR 3,5% IN 3.11 AT 192.168.100.200"
-    assert translate(line) == line.upper()
+    swapped = "IT IS 1.500,25 OR 3,5% IN 3.11 AT 192.168.100.200"
+    assert translate(line) == swapped
+    assert translate(line, corpus="separators", source="src", target="tgt") == swapped
+    assert translate(line, source="src", target="tgt") == line.upper()
 
 
 @pytest.mark.parametrize(

@@ -13,7 +13,8 @@ from nmt.folder import FORMAT, replacing
 
 if TYPE_CHECKING:
     from nmt.translation.inference.engine import Engine
-    from nmt.translation.inference.translator import Translation, Translator
+    from nmt.translation.inference.results import Translation
+    from nmt.translation.inference.translator import Translator
 
 KINDS = {"encoder": "Encoder self-attention", "decoder": "Decoder self-attention", "cross": "Cross-attention"}
 START, END = "<s>", "</s>"

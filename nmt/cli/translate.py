@@ -2,11 +2,14 @@
 
 import gc
 import logging
+import os
+import select
+import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
@@ -15,9 +18,16 @@ from nmt.errors import UserError
 from nmt.progress import bar
 from nmt.translation.model.options import MAX_BEAM
 
+if TYPE_CHECKING:
+    from nmt.translation.inference.results import Flags
+    from nmt.translation.inference.translator import Translator
+
 log = logging.getLogger(__name__)
 
 FIRST_LINES = 16
+READER_CHECK_SECONDS = 0.1
+
+_Search = tuple[int | None, int | None, float | None]  # beam, batch size, length penalty
 
 
 def translate(
@@ -40,55 +50,119 @@ def translate(
     score: Annotated[
         Path | None, Option(help="Score the translations in this file: log-probability, and that per piece.")
     ] = None,
+    flags: Annotated[
+        Path | None, Option(help="List in this file the lines that were copied, cut or left too short.")
+    ] = None,
     encoding: options.Encoding = "utf-8",
 ) -> None:
     """Translate a file or standard input: one line out for each line in."""
-    from nmt.text.lines import check_aligned, read_blocks, read_lines
+    from nmt.text.lines import read_blocks
     from nmt.translation.inference.default import default_model
+    from nmt.translation.inference.review import Review
     from nmt.translation.inference.translator import Translator
 
-    if score and (beam or n_best or attention):
-        raise UserError("--score searches for nothing, so leave out --beam, --n-best and --attention.")
+    if score and (beam or n_best or attention or flags):
+        raise UserError("--score searches for nothing, so leave out --beam, --n-best, --attention and --flags.")
     if attention and any(attention.glob("*.npz")):
         raise UserError(f"{attention}: it holds attention weights already. Give --attention a new folder.")
     named, model = model, model or default_model(source, target)
     file = _find(options.file_or_input(file), model, anywhere=not named)
     score = _find(score, model, anywhere=not named)
+    if flags:
+        _check_flags_file(flags, file)
     with _gc_frozen():
         translator = Translator.load(
             model, exact=exact or bool(attention or score), threads=threads, device=device, source=source, target=target
         )
 
     if score:
-        sources, targets = list(read_lines(file, encoding)), list(read_lines(score, encoding))
-        targets = targets[: check_aligned({str(file or "standard input"): sources, str(score): targets})]
-        totals = translator.score(sources, targets)
-        lengths = (len(translator.engine.target.encode([line])[0]) + 1 for line in targets)  # EOS is scored too
-        options.print_lines(f"{total:.4f}\t{total / length:.4f}" for total, length in zip(totals, lengths, strict=True))
+        _print_scores(translator, file, score, encoding)
         return
 
     if file is None and sys.stdin.isatty():
         log.info("Type a line and press Enter. Ctrl-D ends.")
-    done = 0
+    search = beam, batch_size, length_penalty
     # Where the translations appear on the screen, they are the sign of progress.
-    with bar(description="Translating", unit=" lines", disable=sys.stdout.isatty()) as progress:
+    progress = bar(description="Translating", unit=" lines", disable=sys.stdout.isatty())
+    with Review(translator.engine.package.source, flags) as review, progress:
         for lines in _small_start(read_blocks(file, encoding)):
-            search = beam, batch_size, length_penalty
-            results = translator.n_best(lines, n_best or 1, *search) if n_best or attention else []
-            if n_best:
-                numbered = enumerate(results, done + 1)
-                options.print_lines(
-                    f"{number}\t{one.score:.4f}\t{one.text}" for number, choices in numbered for one in choices
-                )
-            else:
-                texts = [choices[0].text for choices in results] or translator.translate(lines, *search)
-                options.print_lines(texts)
-            if attention:
-                from nmt.analysis.attention import dump
-
-                dump(translator, [choices[0] for choices in results], attention, done + 1)
-            done += len(lines)
+            with _ending_with_the_reader():
+                if n_best or attention:
+                    found = _print_in_detail(translator, lines, review.lines + 1, search, n_best, attention)
+                else:
+                    found = _print_translations(translator, lines, search)
+            review.add(lines, found)
             progress.update(len(lines))
+    review.report()
+
+
+def _print_translations(translator: "Translator", lines: list[str], search: _Search) -> list["Flags"]:
+    results = translator.flagged(lines, *search)
+    options.print_lines(text for text, _ in results)
+    return [flags for _, flags in results]
+
+
+def _print_in_detail(
+    translator: "Translator", lines: list[str], first: int, search: _Search, n_best: int | None, attention: Path | None
+) -> list["Flags"]:
+    """For --n-best and --attention. `first` is the number of the first line."""
+    results = translator.n_best(lines, n_best or 1, *search)
+    best = [choices[0] for choices in results]
+    if n_best:
+        numbered = enumerate(results, first)
+        options.print_lines(f"{number}\t{one.score:.4f}\t{one.text}" for number, choices in numbered for one in choices)
+    else:
+        options.print_lines(one.text for one in best)
+    if attention:
+        from nmt.analysis.attention import dump
+
+        dump(translator, best, attention, first)
+    return [one.flags for one in best]
+
+
+def _print_scores(translator: "Translator", file: Path | None, translations: Path, encoding: str) -> None:
+    from nmt.text.lines import check_aligned, read_lines
+
+    sources, targets = list(read_lines(file, encoding)), list(read_lines(translations, encoding))
+    targets = targets[: check_aligned({str(file or "standard input"): sources, str(translations): targets})]
+    totals = translator.score(sources, targets)
+    lengths = (len(translator.engine.target.encode([target])[0]) + 1 for target in targets)  # EOS is scored too
+    options.print_lines(f"{total:.4f}\t{total / length:.4f}" for total, length in zip(totals, lengths, strict=True))
+
+
+def _check_flags_file(flags: Path, file: Path | None) -> None:
+    """It must not be the input or the output, under whatever name. The shell may have opened those."""
+    if not flags.is_file():
+        return
+    in_use = [file.stat()] if file and file.exists() else []
+    for stream in (sys.stdin, sys.stdout):
+        with suppress(OSError, ValueError):  # not every stream is a file
+            in_use.append(os.fstat(stream.fileno()))
+    if any(os.path.samestat(flags.stat(), other) for other in in_use):
+        raise UserError(f"{flags}: --flags would overwrite the input or the output. Give it a file of its own.")
+
+
+@contextmanager
+def _ending_with_the_reader() -> Iterator[None]:
+    """End as soon as nobody reads the output, as after `| head`, and not only when the next block is written."""
+    try:
+        output = select.poll()
+        output.register(sys.stdout, select.POLLOUT)
+
+        def check(*_: object) -> None:
+            if any(events & (select.POLLERR | select.POLLHUP) for _, events in output.poll(0)):
+                sys.exit(1)
+
+        previous = signal.signal(signal.SIGALRM, check)
+    except (AttributeError, OSError, ValueError):  # Windows, an output that is no file, or not the main thread
+        yield
+        return
+    signal.setitimer(signal.ITIMER_REAL, READER_CHECK_SECONDS, READER_CHECK_SECONDS)
+    try:
+        yield
+    finally:
+        signal.setitimer(signal.ITIMER_REAL, 0)
+        signal.signal(signal.SIGALRM, previous)
 
 
 @contextmanager

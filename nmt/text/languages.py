@@ -5,14 +5,21 @@ so every function takes a tag that is no language. `langcodes` is slow to import
 """
 
 from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
+    from babel import Locale
     from langcodes import Language
 
 # ISO 639's codes for no language in particular, and those that in a corpus always mean a side.
 _NO_LANGUAGE = {"und", "mul", "mis", "zxx", "src", "tgt", "trg"}
+
+
+class Separators(NamedTuple):
+    decimal: str
+    group: str
 
 
 def canonical(code_or_name: str) -> str | None:
@@ -100,6 +107,52 @@ def english_name(tag: str) -> str:
     """German for deu, Portuguese (Brazil) for pt-br, and the tag itself if it is no language."""
     language = _parse(tag)
     return language.display_name("en") if language else tag
+
+
+def separators(tag: str) -> Separators | None:
+    """How the language writes numbers in Western digits, by Unicode's locale data."""
+    locale = _locale(tag)
+    if locale is None:
+        return None
+    symbols = locale.number_symbols["latn"]
+    return Separators(symbols["decimal"], symbols["group"])
+
+
+def measure_words(tag: str) -> set[str]:
+    """What follows an amount in the language: units, currencies and large numbers, such as miles, euro and million."""
+    locale = _locale(tag)
+    if locale is None:
+        return set()
+    units = [name for names in locale.unit_display_names.values() for name in names.values()]
+    large = [form.pattern for forms in locale.compact_decimal_formats["long"].values() for form in forms.values()]
+    return {name.split()[-1] for name in (*units, *large, *locale.currencies.values()) if name.strip()}
+
+
+@cache
+def place_names(tag: str) -> set[str]:
+    """The words in the language's names for countries and large cities."""
+    locale = _locale(tag)
+    if locale is None:
+        return set()
+    cities = [zone["city"] for zone in locale.time_zones.values() if "city" in zone]
+    return {word for name in (*locale.territories.values(), *cities) for word in name.replace("-", " ").split()}
+
+
+def is_currency(code: str) -> bool:
+    """Whether it is one of ISO 4217's codes, such as USD."""
+    english = _locale("en")
+    return english is not None and code in english.currencies
+
+
+@cache
+def _locale(tag: str) -> "Locale | None":
+    from babel import Locale, UnknownLocaleError
+
+    standard = tag if len(tag) == 2 else canonical(tag) or ""
+    for name in (standard, bare_language(standard)):
+        with suppress(UnknownLocaleError, ValueError):
+            return Locale.parse(name, sep="-")
+    return None
 
 
 def _other_variety(first: str, second: str) -> bool:

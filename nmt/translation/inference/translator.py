@@ -1,21 +1,21 @@
 """Text in, text out: line i of the result translates line i of the input, whatever it holds."""
 
-import re
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from itertools import chain, islice
 from pathlib import Path
-from statistics import fmean
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 from nmt import threads
 from nmt.errors import UserError
 from nmt.text.cleaning import clean_source
 from nmt.text.lines import check_aligned, one_line
-from nmt.translation.inference.guards.checks import Verdict, has_letters, judge, without_loops
-from nmt.translation.inference.guards.planning import Passage, Plan, Planner
-from nmt.translation.inference.guards.spans import WORD_CHARACTER
+from nmt.translation.inference.guards.checks import Verdict, has_letters, is_short, without_loops
+from nmt.translation.inference.guards.identifying import Identifier
+from nmt.translation.inference.guards.masking import Passage
+from nmt.translation.inference.guards.planning import Plan, Planner
 from nmt.translation.inference.guards.splitting import sentences
+from nmt.translation.inference.results import NO_FLAGS, Choices, Flag, Flags, Segment, Translation, join
 from nmt.translation.model.options import MAX_LENGTH_PENALTY, SearchOptions
 from nmt.workers import Workers
 
@@ -26,30 +26,8 @@ if TYPE_CHECKING:
 LINES_AT_ONCE = 10_000  # enough to fill batches of equal length, few enough to keep memory flat
 CHARACTERS_A_WORKER = 1500  # times the beam; for fewer, handing them over costs more than it saves
 RETRY_BEAM = 4
+SHORTEST_TO_CUT = 100  # characters in a passage whose translation is too short; smaller parts make little sense
 MAX_SCORED_PIECES = 1024  # a pair is scored whole, and attention is quadratic
-
-_WORDS_TOUCH = re.compile(WORD_CHARACTER * 2).match
-
-
-class Segment(NamedTuple):
-    """One run of the model."""
-
-    source_ids: list[int]
-    target_ids: list[int]
-    score: float = 0.0  # the search's: a log-probability, normalised for length
-
-
-@dataclass(slots=True)
-class Translation:
-    text: str
-    segments: list[Segment]  # none where the text was copied
-
-    @property
-    def score(self) -> float:
-        return fmean(segment.score for segment in self.segments) if self.segments else 0.0
-
-
-Choices = list[Translation]  # for one text, best first; never empty
 
 
 class _Search(NamedTuple):
@@ -72,7 +50,8 @@ class Translator:
         """Without `retry` the first result stands, right or wrong: quick, for a model that is still learning."""
         self.engine, self._package = engine, engine.package
         self._retry, self._workers = retry, Workers()
-        self._planner = Planner(self._package.conventions, engine.source, engine.target, self._package.max_pieces)
+        self._planner = Planner(self._package, engine.source, engine.target)
+        self._identifier = Identifier(self._package.source, self._package.target)
 
     @classmethod
     def load(
@@ -98,6 +77,16 @@ class Translator:
         length_penalty: float | None = None,
     ) -> list[str]:
         """One line for each line. The default search is the one that scored best on the model's validation set."""
+        return [text for text, _ in self.flagged(lines, beam, batch_size, length_penalty)]
+
+    def flagged(
+        self,
+        lines: Iterable[str],
+        beam: int | None = None,
+        batch_size: int | None = None,
+        length_penalty: float | None = None,
+    ) -> list[tuple[str, Flags]]:
+        """The same translations, each with the flags that tell what went wrong with it."""
         return list(self._lines(lines, self._search(beam, batch_size, length_penalty, 1), texts_only=True))
 
     def trace(
@@ -107,7 +96,7 @@ class Translator:
         batch_size: int | None = None,
         length_penalty: float | None = None,
     ) -> list[Translation]:
-        """The same translations, each with the pieces that the model really read and wrote."""
+        """The same translations, each with its flags and the pieces that the model really read and wrote."""
         return [choices[0] for choices in self.n_best(lines, 1, beam, batch_size, length_penalty)]
 
     def n_best(
@@ -162,49 +151,67 @@ class Translator:
             done = dict(zip(chain(*shares), chain(*results), strict=True))
             yield from (done[row] for row in range(len(block)))
 
-    def _share(self, lines: list[str], search: _Search, texts_only: bool) -> list[Choices] | list[str]:
-        """One worker's lines. Texts alone are much quicker to send back."""
+    def _share(self, lines: list[str], search: _Search, texts_only: bool) -> list[Choices] | list[tuple[str, Flags]]:
+        """One worker's lines. Without their segments, they are much quicker to send back."""
         cleaned = [clean_source(line) for line in lines]
         split = [sentences(text, self._package.source) if has_letters(text) else [] for text in cleaned]
         texts = [sentence for line in split for sentence in line]
-        done = iter(self._follow(texts, [self._planner.plan(text) for text in texts], search))
-        results = [
-            _join([next(done) for _ in parts], " ") if parts else [Translation(one_line(line) if text else "", [])]
-            for line, text, parts in zip(lines, cleaned, split, strict=True)
-        ]
-        return [choices[0].text for choices in results] if texts_only else results
+        done = iter(self._follow(texts, [self._plan(text) for text in texts], search))
+        results = []
+        for line, text, parts in zip(lines, cleaned, split, strict=True):
+            if parts:
+                choices = join([next(done) for _ in parts], " ")
+            else:
+                choices = [self._planner.copy(one_line(line) if text else "")]
+            if choices[0].flags and not choices[0].segments and choices[0].text == text:
+                choices[0].text = one_line(line).strip()  # with its own quotes, not the cleaned ones
+            results.append(choices)
+        return [(choices[0].text, choices[0].flags) for choices in results] if texts_only else results
+
+    def _plan(self, sentence: str) -> Plan:
+        if self._identifier.is_in_target_language(sentence):
+            return [Translation(sentence, [], frozenset({Flag.TARGET_LANGUAGE}))]
+        return self._planner.plan(sentence)
 
     def _follow(self, texts: list[str], plans: list[Plan], search: _Search) -> list[Choices]:
         """Translate the passages of all plans together, and put each text's parts back in order."""
         done = iter(self._passages([part for plan in plans for part in plan if isinstance(part, Passage)], search))
         results = []
         for text, plan in zip(texts, plans, strict=True):
-            parts = [[Translation(part, [])] if isinstance(part, str) else next(done) for part in plan if part]
-            results.append(_join(parts, ""))
-            if len(parts) > 1:  # several parts may each have come out as the same words
+            parts = [next(done) if isinstance(part, Passage) else [part] for part in plan if part.text]
+            results.append(join(parts, ""))
+            if len(parts) > 1:
+                is_cut = search.after_cut or sum(isinstance(part, Passage) for part in plan) > 1
                 for choice in results[-1]:
-                    choice.text = without_loops(text, choice.text)
+                    _review_parts(text, choice, is_cut)
         return results
 
     def _passages(self, passages: list[Passage], search: _Search) -> list[Choices]:
-        """Most passages come out right at once. Some of the rest are searched again, and the wrong ones are cut."""
+        """Most passages come out right at once. Some of the rest are searched again, and those still bad are cut."""
         attempts = self._attempt(passages, search)
         wider = search if search.after_cut else search.at_least(RETRY_BEAM)
         flawed = [row for row, attempt in enumerate(attempts) if attempt.verdict != Verdict.SOUND]
         retries = {}
         for row in flawed:
-            stricter = self._planner.stricter(passages[row])
+            passage, stricter = passages[row], self._planner.stricter(passages[row])
             # A wider beam can avoid an invented number. For a lost placeholder, cutting is quicker and scores no worse.
-            if stricter != passages[row] or (attempts[row].verdict == Verdict.DOUBTFUL and wider != search):
+            may_improve = attempts[row].verdict == Verdict.DOUBTFUL or passage.is_term
+            if stricter.masked != passage.masked or (may_improve and wider != search):
                 retries[row] = stricter
         for row, attempt in zip(retries, self._attempt(list(retries.values()), wider), strict=True):
             if attempt.verdict < attempts[row].verdict:
                 attempts[row] = attempt
+
+        plans = {}
+        for row in flawed:
+            if attempts[row].verdict == Verdict.WRONG:
+                plans[row] = self._planner.simpler(passages[row], search.after_cut)
+            elif attempts[row].verdict == Verdict.SHORT and len(passages[row].text) >= SHORTEST_TO_CUT:
+                plans[row] = self._planner.halves(passages[row])
         results = [attempt.choices for attempt in attempts]
-        if failed := {row: passages[row] for row in flawed if not results[row]}:
-            plans = [self._planner.simpler(passage, search.after_cut) for passage in failed.values()]
-            texts = [passage.text for passage in failed.values()]
-            for row, choices in zip(failed, self._follow(texts, plans, search._replace(after_cut=True)), strict=True):
+        if plans:
+            texts, after_cut = [passages[row].text for row in plans], search._replace(after_cut=True)
+            for row, choices in zip(plans, self._follow(texts, list(plans.values()), after_cut), strict=True):
                 results[row] = choices
         return results
 
@@ -223,27 +230,33 @@ class Translator:
         for rank, hypothesis in enumerate(hypotheses):
             text = self.engine.target.decode([hypothesis.ids])[0] if rank else top
             text = without_loops(passage.masked, one_line(text).strip().replace("  ", " "))
-            verdict = judge(passage.masked, text, self._package.conventions) if self._retry else Verdict.SOUND
+            verdict = self._planner.judge(passage, text) if self._retry else Verdict.SOUND
+            if self._retry and is_short(passage.masked, text, len(source_ids), len(hypothesis.ids)):
+                verdict = max(verdict, Verdict.SHORT)
             if verdict < best:
                 best, choices = verdict, {}
             if verdict == best != Verdict.WRONG and len(choices) < n:
                 text = self._planner.finish(passage, text)
-                choices.setdefault(text, Translation(text, [Segment(source_ids, hypothesis.ids, hypothesis.score)]))
+                segment = Segment(source_ids, hypothesis.ids, hypothesis.score)
+                choices.setdefault(text, Translation(text, [segment], _flags(passage, text, verdict)))
             if best == Verdict.SOUND and len(choices) == n:
                 break
         return _Attempt(best, list(choices.values()))
 
 
-def _join(parts: list[Choices], separator: str) -> Choices:
-    """The parts one after another. The whole's second best is made of the parts' second best, and so on."""
-    if len(parts) == 1:
-        return parts[0]
-    joined: dict[str, Translation] = {}
-    for rank in range(max(map(len, parts))):
-        chosen = [choices[min(rank, len(choices) - 1)] for choices in parts]
-        texts = [chosen[0].text]
-        for part in chosen[1:]:
-            texts += [" " if _WORDS_TOUCH(texts[-1][-1:] + part.text[:1]) else separator, part.text]
-        text = "".join(texts)
-        joined.setdefault(text, Translation(text, [segment for part in chosen for segment in part.segments]))
-    return list(joined.values())
+def _flags(passage: Passage, translation: str, verdict: Verdict) -> Flags:
+    if verdict == Verdict.SHORT:
+        return frozenset({Flag.SHORT})
+    if translation == passage.text and sum(map(str.islower, translation.split())) >= 3:  # more than names
+        return frozenset({Flag.COPIED})
+    return NO_FLAGS
+
+
+def _review_parts(source: str, whole: Translation, is_cut: bool) -> None:
+    """Flag a sentence that was translated in parts. Several may have come out as the same words, which is a loop."""
+    if is_cut and whole.segments:
+        whole.flags |= {Flag.CUT}
+    text = without_loops(source, whole.text)
+    if len(text) < len(whole.text) / 2:
+        whole.flags |= {Flag.SHORT}
+    whole.text = text

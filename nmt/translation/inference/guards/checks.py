@@ -1,4 +1,4 @@
-"""What can be wrong with a translation, seen beside its source. Both still hold placeholders."""
+"""What can be wrong with a translation, seen beside its source."""
 
 import re
 from collections import Counter
@@ -19,30 +19,61 @@ _PLACEHOLDER = re.compile(f"[{PLACEHOLDERS}]")
 _DIGITS = re.compile(r"\d+")
 _FUSED_NUMBERS = re.compile(rf"[{PLACEHOLDERS}][.,]?[\d{PLACEHOLDERS}]|\d[.,]?[\d{PLACEHOLDERS}]")
 _DEBRIS = ("<unk>", "⁇", "\ufffd")  # the last is what stray byte pieces decode to
+# Grammar can put one word three times running, but not with the same case and punctuation: Die, die die Regeln ...
 _LOOP = re.compile(
-    rf"(?<!{_IN})({_IN}++(?:{_OUT}++{_IN}++){{0,{LONGEST_LOOP}}}?)(?:{_OUT}++\1(?!{_IN})){{2,}}", re.IGNORECASE
+    rf"""(?<!{_IN})(?:
+        (?P<word>{_IN}++)(?P<gap>{_OUT}++)(?P=word)(?:(?P=gap)(?P=word)(?!{_IN}))+
+      | (?i:(?P<phrase>{_IN}++(?:{_OUT}++{_IN}++){{1,{LONGEST_LOOP}}}?)(?:{_OUT}++(?P=phrase)(?!{_IN})){{2,}})
+    )""",
+    re.VERBOSE,
 )
+_TERM = re.compile(r"[A-Za-zÀ-ɏͰ-֏'-]+(?: [A-Za-zÀ-ɏͰ-֏'-]+){0,2}").fullmatch  # in scripts that space their words
+STOPS = " .!。"
 
 
 class Verdict(IntEnum):
     SOUND = 0
-    DOUBTFUL = 1  # it has a number that the source has not, at least in digits
-    WRONG = 2
+    DOUBTFUL = 1  # it has a number that the source has not, at least in digits, or makes a sentence of a term
+    SHORT = 2
+    WRONG = 3
 
 
 def has_letters(text: str) -> bool:
     return bool(_LETTER.search(_without_entities(text)))
 
 
-def judge(source: str, translation: str, conventions: Conventions) -> Verdict:
-    source, translation = _without_entities(source), _without_entities(translation)
-    if not _WORD.search(translation):
+def is_term(text: str) -> bool:
+    """Up to three words with no punctuation, as on a button or in a glossary."""
+    return text[-1].isalpha() and bool(_TERM(text))
+
+
+def judge_term(term: str, translation: str) -> Verdict:
+    given, written = len(term.split()), len(translation.rstrip(STOPS).split())
+    is_sentence = written > given and translation[-1] in STOPS
+    if written > 2 * given + (0 if is_sentence else 2):
         return Verdict.WRONG
+    return Verdict.DOUBTFUL if is_sentence or written > 2 * given + 1 else Verdict.SOUND
+
+
+def is_short(source: str, translation: str, source_pieces: int, target_pieces: int) -> bool:
+    """By both measures, since scripts differ in their characters for a word, and tokenizers in their pieces."""
+    return len(source) >= 40 and len(translation) < 0.5 * len(source) and target_pieces < 0.6 * source_pieces
+
+
+def has_debris(translation: str) -> bool:
+    return any(debris in translation for debris in _DEBRIS)
+
+
+def has_words(translation: str) -> bool:
+    return bool(_WORD.search(_without_entities(translation)))
+
+
+def judge_placeholders(source: str, translation: str, conventions: Conventions) -> Verdict:
+    """Each placeholder must be there once, and each lone digit as itself or spelt out."""
+    source, translation = _without_entities(source), _without_entities(translation)
     if not _NOTABLE.search(source) and not _NOTABLE.search(translation):
         return Verdict.SOUND
-    if sorted(_PLACEHOLDER.findall(translation)) != _PLACEHOLDER.findall(source):
-        return Verdict.WRONG
-    if any(debris in translation for debris in _DEBRIS):
+    if sorted(_PLACEHOLDER.findall(translation)) != _PLACEHOLDER.findall(source) or has_debris(translation):
         return Verdict.WRONG
     given, written = Counter(_DIGITS.findall(source)), Counter(_DIGITS.findall(translation))
     for digit, count in given.items():
@@ -60,7 +91,8 @@ def without_loops(source: str, translation: str) -> str:
         return translation
 
     def once(loop: re.Match[str]) -> str:
-        return loop[0] if any(number in source for number in _DIGITS.findall(loop[1])) else loop[1]
+        turn = loop["word"] or loop["phrase"]
+        return loop[0] if any(number in source for number in _DIGITS.findall(turn)) else turn
 
     while (shorter := _LOOP.sub(once, translation)) != translation:
         translation = shorter

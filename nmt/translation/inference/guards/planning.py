@@ -1,117 +1,129 @@
 """A plan for a sentence: the passages that the model is to translate, and the text to be copied between them."""
 
 import re
-from dataclasses import dataclass
-from functools import lru_cache
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
-from nmt.text.subwords import Subwords
-from nmt.translation.inference.guards.checks import has_letters
-from nmt.translation.inference.guards.spans import LONGEST_WORD, Span, Spans, mask
+from nmt.translation.inference.guards.checks import STOPS, Verdict, has_letters, has_words, is_term, judge_term
+from nmt.translation.inference.guards.known import KnownWords, learnt_alphabet
+from nmt.translation.inference.guards.masking import Masking, Passage, Placeholders, outside
+from nmt.translation.inference.guards.quantities import Notation
+from nmt.translation.inference.guards.spans import Spans
 from nmt.translation.inference.guards.splitting import clause_boundary, word_boundary
-from nmt.translation.inference.guards.style import Style
-from nmt.translation.model.conventions import SYMBOLS, Conventions
+from nmt.translation.inference.results import NO_FLAGS, Flag, Translation
+from nmt.translation.model.tokenizer import Vocabulary
+
+if TYPE_CHECKING:
+    from nmt.translation.model.package import Manifest
 
 _ROOM_FOR_SPANS = 1000  # characters by which a passage may pass the longest sentence, if they are all in spans
+_LONGEST_RUN_ON = 150  # characters in a part with no clause's end; in longer ones, a model skips words
 _ENDING = re.compile(r"'s\b|[a-z]*")  # 20th, Zoë's
 _OPEN_ENTITY = re.compile(r"&#?\w+$")
 
-
-@dataclass(slots=True)
-class Passage:
-    text: str
-    spans: list[Span]
-    masked: str  # what the model reads
-    starts: bool  # it is the start of its sentence
-    ends: bool  # nothing follows it in its sentence
-
-
-Plan = list[str | Passage]
+Plan = list[Translation | Passage]  # what is copied needs no model, and so is done already
 
 
 class Planner:
-    def __init__(self, conventions: Conventions, source: Subwords, target: Subwords, max_pieces: int) -> None:
-        @lru_cache(maxsize=50_000)
-        def is_known(word: str, subwords: Subwords = source) -> bool:
-            return len(subwords.encode([word])[0]) == 1
-
-        self._is_known, self._source, self._target, self._max_pieces = is_known, source, target, max_pieces
-        self._spans = Spans(conventions, is_known)
-        self._style = Style(conventions, is_known)
-        self._longest = max(conventions.longest, LONGEST_WORD)
+    def __init__(self, model: "Manifest", source: Vocabulary, target: Vocabulary) -> None:
+        self._source, self._target = KnownWords(source, model.source), KnownWords(target, model.target)
+        self._max_pieces = model.max_pieces
+        conventions = model.conventions
+        notation = Notation(model.source, model.target, conventions.swaps_separators)
+        self._spans = Spans(learnt_alphabet(conventions, model.source), notation, self._source.is_known)
+        self._masking: Masking = Placeholders(conventions, self._source, self._target)
 
     def plan(self, text: str, starts: bool = True, ends: bool = True) -> Plan:
         """One passage, unless the text is longer or has more spans than the model has seen."""
         if not has_letters(text):
-            return [text]
+            return [self.copy(text)]
         if not (starts and ends) and (inner := _trim(text, starts, ends)) != (0, len(text)):
             return self._around(text, *inner, starts, ends)
-        if len(text) > self._longest + _ROOM_FOR_SPANS:
+        if len(text) > self._masking.longest + _ROOM_FOR_SPANS:
             return self._halve(text, starts, ends)
         spans = self._spans.find(text, lone_digits=False)
         if spans and spans[0].kind == "symbol" and spans[0].start == 0:  # a bullet, say, needs no model to place it
             return self._around(text, spans[0].end, len(text), starts, ends)
         if spans and spans[-1].kind == "symbol" and spans[-1].end == len(text):
             return self._around(text, 0, spans[-1].start, starts, ends)
-        if len(spans) > len(SYMBOLS):
+        if spans and not has_letters(outside(text, spans)):
+            return [self.copy(text, failed=starts and ends and any(span.kind in ("word", "blob") for span in spans))]
+        passage = self._masking.mask(Passage(text, spans, text, starts, ends, starts and ends and is_term(text)))
+        if passage is None or self._is_too_long(passage):
             return self._halve(text, starts, ends)
-        masked = mask(text, spans) if spans else text
-        if spans and not has_letters(masked):
-            return [text]
-        if len(masked) > self._longest or self._has_too_many_pieces(masked := self._style.apply(masked)):
-            return self._halve(text, starts, ends)
-        return [Passage(text, spans, masked, starts, ends)]
+        return [passage]
+
+    def copy(self, text: str, failed: bool = False) -> Translation:
+        return Translation(self._spans.copy(text), [], frozenset({Flag.COPIED}) if failed else NO_FLAGS)
 
     def stricter(self, passage: Passage) -> Passage:
-        """The passage with placeholders for lone digits too, if there are enough."""
+        """The passage with all its spans masked, lone digits too, if the model can take as many."""
         spans = self._spans.find(passage.text, lone_digits=True)
-        if len(spans) > len(SYMBOLS):
-            return passage
-        return Passage(passage.text, spans, self._style.apply(mask(passage.text, spans)), passage.starts, passage.ends)
+        return self._masking.mask(replace(passage, spans=spans, strict=True)) or passage
+
+    def halves(self, passage: Passage) -> Plan:
+        return self._halve(passage.text, passage.starts, passage.ends)
 
     def simpler(self, passage: Passage, after_cut: bool) -> Plan:
         """For a passage that the model gets wrong: its halves, or the words around its spans, which stay in place."""
         text, starts, ends = passage.text, passage.starts, passage.ends
         spans = self._spans.find(text, lone_digits=True)
         if after_cut and not spans:  # the model has failed twice on plain words: the source is better than nothing
-            return [text]
+            return [self.copy(text, failed=True)]
         if not spans or clause_boundary(text):
-            return self._halve(text, starts, ends)
+            return self.halves(passage)
         plan: Plan = []
         done = 0
-        for start, end, kind in spans:
+        for start, end, kind, written in spans:
             if kind in ("number", "word") and (ending := _ENDING.match(text, end)):
-                end = ending.end()
-            start = max(start, done)
-            plan += [*self.plan(text[done:start], starts and not done, False), text[start:end]]
+                end, written = ending.end(), written + ending[0]
+            if start < done:
+                start, written = done, text[done:end]
+            plan += [*self.plan(text[done:start], starts and not done, False), Translation(written, [])]
             done = max(end, done)
         return plan + self.plan(text[done:], False, ends)
 
+    def judge(self, passage: Passage, translation: str) -> Verdict:
+        if not has_words(translation):
+            return Verdict.WRONG
+        verdict = self._masking.judge(passage, translation)
+        return max(verdict, judge_term(passage.text, translation)) if passage.is_term else verdict
+
     def finish(self, passage: Passage, translation: str) -> str:
-        """Undo the masking. The model makes a whole sentence of a part of one, so undo that too."""
+        """Undo the masking. The model makes a whole sentence of a term or of a part of one, so undo that too."""
+        if passage.is_term:
+            translation = translation.rstrip(STOPS)
         if not passage.ends:
             translation = translation[: _trim(translation.rstrip(" .!?。"), True, False)[1]]
             translation += passage.text[len(passage.text.rstrip(" .!?")) :]
         if not passage.starts and passage.text[0].islower():
             first = translation.split(" ", 1)[0]
-            if first == first.capitalize() and self._is_known(first.lower(), self._target):
+            if first == first.capitalize() and self._target.is_known(first.lower()):
                 translation = first.lower() + translation[len(first) :]
-        return self._spans.restore(translation, passage.text, passage.spans) if passage.spans else translation
+        return self._masking.unmask(passage, translation)
 
     def _halve(self, text: str, starts: bool, ends: bool) -> Plan:
         cut = clause_boundary(text) or word_boundary(text)
-        if not cut:
-            return [text]
+        if not cut or (cut := self._spans.outside_quantities(text, cut)) == len(text):
+            return [self.copy(text, failed=True)]
         return self.plan(text[:cut], starts, False) + self.plan(text[cut:], False, ends)
 
-    def _has_too_many_pieces(self, masked: str) -> bool:
-        # A piece is at least a byte, so most texts need not be encoded to tell.
-        return len(masked.encode()) >= self._max_pieces and len(self._source.encode([masked])[0]) > self._max_pieces
+    def _is_too_long(self, passage: Passage) -> bool:
+        masked = passage.masked
+        if len(masked) > self._masking.longest:
+            return True
+        if len(masked) > _LONGEST_RUN_ON and not (passage.starts and passage.ends) and not clause_boundary(masked):
+            return True
+        if len(masked.encode()) < self._max_pieces:  # a piece is at least a byte, so most texts need not be encoded
+            return False
+        return len(self._source.vocabulary.encode([masked])[0]) > self._max_pieces
 
     def _around(self, text: str, start: int, end: int, starts: bool, ends: bool) -> Plan:
         """Copy what is outside text[start:end], spaces included, and plan what is inside."""
         inside = text[start:end]
         start, end = end - len(inside.lstrip()), start + len(inside.rstrip())
-        return [text[:start], *self.plan(text[start:end], starts, ends and end == len(text)), text[end:]]
+        planned = self.plan(text[start:end], starts, ends and end == len(text))
+        return [self.copy(text[:start]), *planned, self.copy(text[end:])]
 
 
 def _trim(text: str, starts: bool, ends: bool) -> tuple[int, int]:

@@ -1,10 +1,11 @@
-"""Spans: text that must come through unchanged. The model sees a placeholder in its stead."""
+"""Spans: text that must come through unchanged, but for the notation of its quantities."""
 
 import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from nmt.translation.model.conventions import SYMBOLS, Conventions, swap_separators
+from nmt.translation.inference.guards.quantities import Notation, Quantity, blanked, rewritten
+from nmt.translation.model.conventions import SYMBOLS
 
 PLACEHOLDERS = "".join(SYMBOLS)
 LONGEST_WORD = 60  # characters; a longer run without a space is data, not language
@@ -37,29 +38,21 @@ _SPANS = rf"""
     )
   | (?P<symbol>UNSEEN)
 """
-# Left alone, 1,500 would read as one and a half. Other decimals stay as written: 3.11 may be a version or a time.
-_QUANTITY = re.compile(
-    r"[+−-]?[$€£¥]?(?:\d{1,3}(?:,\d{3})+(?:\.\d+)?|\d{1,3}\.\d{3}(?:,\d+)?|(?<=[$€£¥])\d+[.,]\d\d?|\d+[.,]\d+%)%?"
-)
-_PLACED = re.compile(f"( ?)([{PLACEHOLDERS}])( ?)")
-_IN_WORD = re.compile(_W).match
 
 
 class Span(NamedTuple):
     start: int
     end: int
     kind: str  # a group's name in _SPANS
+    written: str  # what the translation is to have
 
 
 class Spans:
-    """Finds addresses, version strings, numbers, and whatever is written with characters new to the model."""
+    """Finds addresses, version strings, quantities, and whatever is written with characters outside `alphabet`."""
 
-    def __init__(self, conventions: Conventions, is_known: Callable[[str], bool]) -> None:
-        alphabet = {*conventions.alphabet, *conventions.alphabet.swapcase(), " "}
-        alphabet |= set("'\"&;") if conventions.escaped else set()
-        self._alphabet = alphabet - set(SYMBOLS)
-        self._swaps_separators = conventions.swaps_separators
-        self._is_known = is_known
+    def __init__(self, alphabet: set[str], notation: Notation, is_known: Callable[[str], bool]) -> None:
+        self._alphabet = (alphabet | {" "}) - set(SYMBOLS)
+        self._notation, self._is_known = notation, is_known
         plain = re.escape("".join(sorted(c for c in self._alphabet if not c.isdigit() and c not in "@/")))
         self._may_have_span = re.compile(rf"[^{plain}]|\.\w").search
         letters = re.escape("".join(sorted(c for c in self._alphabet if c.isalpha() or c == ",")))
@@ -73,49 +66,38 @@ class Spans:
         if not self._may_have_span(text) and (len(text) < LONGEST_WORD or _longest_word(text) < LONGEST_WORD):
             return []
         spans: list[Span] = []
-        for match in re.finditer(self._pattern, text, re.VERBOSE):
+        quantities = self._notation.find(text)
+        searched = blanked(text, quantities, "0") if quantities else text  # each is now one plain number
+        for match in re.finditer(self._pattern, searched, re.VERBOSE):
             kind, (start, end) = str(match.lastgroup), match.span()
             if kind in ("plain", "entity") or (kind == "word" and self._is_known(match[0])):
                 continue
-            if kind == "number" and not lone_digits and match[0] in self._alphabet:
+            written = text[start:end]
+            if quantities and kind in ("number", "code"):
+                written = rewritten(text, quantities, start, end)
+            if kind == "number" and not lone_digits and written in self._alphabet:
                 continue
-            if spans and _belong_together(spans[-1].kind, text[spans[-1].end : start], kind):
+            if spans and _belong_together(spans[-1].kind, gap := text[spans[-1].end : start], kind):
                 last = spans.pop()
                 start, kind = last.start, kind if last.kind == "symbol" else last.kind
-            spans.append(Span(start, end, "word" if kind == "symbol" and match[0].isalpha() else kind))
+                written = last.written + gap + written
+            spans.append(Span(start, end, "word" if kind == "symbol" and match[0].isalpha() else kind, written))
         return spans
 
-    def restore(self, translation: str, source: str, spans: list[Span]) -> str:
-        """Put the spans of `source` where the translation has their placeholders."""
+    def copy(self, text: str) -> str:
+        """The text as it stands in a translation that copies it."""
+        if not self._notation.find(text):
+            return text
+        spans = self.find(text, lone_digits=False)
+        return rewritten(text, [Quantity(start, end, written) for start, end, _, written in spans], 0, len(text))
 
-        def put(match: re.Match[str]) -> str:
-            before, placeholder, after = match.groups()
-            if SYMBOLS.index(placeholder) >= len(spans):  # only in a translation that was not checked
-                return before
-            start, end, kind = spans[SYMBOLS.index(placeholder)]
-            text, following = source[start:end], translation[match.end(2) : match.end(2) + 2]
-            if kind == "symbol":  # and/or: as close to its neighbours as it was
-                before = before if source[start - 1 : start] == " " else ""
-                after = after if source[end : end + 1] == " " else ""
-            elif _IN_WORD(translation[: match.start(2)][-1:]) and not _IN_WORD(source[:start][-1:]):
-                before = " "
-            if kind not in ("number", "word", "symbol") and _IN_WORD(following.lstrip("-./")):
-                after = " "  # an ending would become part of the address
-            if self._swaps_separators and _QUANTITY.fullmatch(text):
-                text = swap_separators(text)
-            return before + text + after
-
-        return _PLACED.sub(put, translation)
-
-
-def mask(text: str, spans: list[Span]) -> str:
-    """The text with a placeholder for each span. A symbol's stands apart, so that the words around it stay words."""
-    for (start, end, kind), placeholder in reversed(list(zip(spans, SYMBOLS, strict=False))):
-        if kind == "symbol":
-            text = f"{text[:start].rstrip()} {placeholder} {text[end:].lstrip()}".strip()
-        else:
-            text = text[:start] + placeholder + text[end:]
-    return text
+    def outside_quantities(self, text: str, cut: int) -> int:
+        """The cut, moved to the start or end of a quantity that it would part."""
+        first = max(cut - LONGEST_WORD, 0)
+        for start, end, _ in self._notation.find(text[first : cut + LONGEST_WORD]):
+            if first + start < cut < first + end:
+                return first + start or first + end
+        return cut
 
 
 def _longest_word(text: str) -> int:

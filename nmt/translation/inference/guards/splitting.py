@@ -4,7 +4,9 @@ import re
 
 import sentencex
 
-_MAY_END_SENTENCE = re.compile(r"[.!?].|[^ -\u052f]").search
+from nmt.text.languages import bare_language
+
+_MAY_END_SENTENCE = re.compile(r"[.!?;].|[^ -\u052f]").search  # in Greek, a semicolon ends a question
 # The splitter keeps a quotation whole, however many sentences it has. A model would drop all but one.
 _ENCLOSING = re.compile(r"""&quot;|["()\[\]]|(?<!\w)'|'(?!\w)""")
 # It also takes the end of 0.85.x. or example.org/a. for an abbreviation.
@@ -21,7 +23,7 @@ def sentences(line: str, language: str) -> list[str]:
     bare = _ENCLOSING.sub(lambda match: " " * len(match[0]), line)
     bare = _FALSE_ABBREVIATION.sub(lambda match: "0" * len(match[0]), bare)
     cuts, end = [0], 0
-    for sentence in sentencex.segment(language, bare)[:-1]:
+    for sentence in sentencex.segment(bare_language(language), bare)[:-1]:
         last, end = end + len(sentence.rstrip()), end + len(sentence)
         gap = line[last:end]  # spaces, quotes and brackets
         if " " in gap:

@@ -21,12 +21,15 @@ class Style:
         escapes = {"'": "&apos;", '"': "&quot;"} if conventions.escaped else {}
         self._replacements = {ord(old): new for old, new in (other_case | escapes).items() if len(old) == 1}
 
-    def apply(self, text: str) -> str:
+    def apply(self, text: str, is_term: bool = False) -> str:
+        """A term gets no capital at its start, which would make the model take it for the start of a sentence."""
         letters = _ENTITY.sub("", text) if "&" in text else text
         if (letters.isupper() or (letters.islower() and self._conventions.cased)) and not _CASELESS_SCRIPT.search(text):
             text = _WORD.sub(lambda match: self._usual_case(match[0]), text.lower())
-            if self._conventions.cased:
+            if self._conventions.cased and not is_term:
                 text = text[0].upper() + text[1:]
+        elif is_term and text == text.capitalize() and self._is_known(text.lower().split()[0]):
+            text = text.lower()
         if self._conventions.tokenised:
             text = " ".join(_PUNCTUATION.sub(_set_apart, text).split())
         return text.translate(self._replacements) if self._replacements else text

@@ -1,0 +1,67 @@
+"""Which language a text is in, by Compact Language Detector 2."""
+
+import re
+from collections import Counter
+
+import pycld2
+
+from nmt.text.languages import bare_language
+
+_OWN_CODES = {"he": "iw", "jv": "jw", "nb": "no", "fil": "tl"}  # where the detector's differ from today's
+_DETECTED = {code for name, code in pycld2.LANGUAGES if name in pycld2.DETECTED_LANGUAGES}
+_PLAINLY = 80  # percent of a text
+_SAMPLE = 200  # lines of each block
+# Names and quotations may be in any language.
+_BORROWED = re.compile(r"""(?<=\w)[:,]? "[^"]*"|\b[A-ZÀ-Þ]\w+(?: [A-ZÀ-Þ]\w+)+""")
+
+
+class Identifier:
+    def __init__(self, source: str, target: str) -> None:
+        self._source, self._target = _code(source), _code(target)
+
+    def is_in_target_language(self, sentence: str) -> bool:
+        """Only if it plainly is. Never if the detector lacks either language, since it would take it for a relative."""
+        if not (self._source and self._target and self._seems_target(sentence)):
+            return False
+        own_words = _BORROWED.sub(" ", sentence)
+        return self._seems_target(own_words) or not any(map(str.isalpha, own_words))
+
+    def _seems_target(self, text: str) -> bool:
+        """Even to a detector that expects the source language, it is not that."""
+        return _detect(text, self._source) != self._source and _detect(text, self._target) == self._target
+
+
+class Census:
+    """The languages of a file, from a sample of its lines."""
+
+    def __init__(self, source: str) -> None:
+        self._source = _code(source)
+        self._characters: Counter[str | None] = Counter()
+
+    def add(self, lines: list[str]) -> None:
+        if self._source:
+            for line in lines[:: 1 + len(lines) // _SAMPLE]:
+                language = _detect(line, self._source, best_effort=False)
+                self._characters[language] += len(line) * len(lines) // min(len(lines), _SAMPLE)
+
+    def other_language(self) -> str | None:
+        """The code of the language that most of the file is in, unless that is the source's."""
+        for language, characters in self._characters.most_common(2):
+            if language not in (None, self._source) and characters > self._characters.total() / 2:
+                return language
+        return None
+
+
+def _code(tag: str) -> str | None:
+    language = bare_language(tag)
+    code = _OWN_CODES.get(language, language)
+    return code if code in _DETECTED else None
+
+
+def _detect(text: str, expected: str | None, best_effort: bool = True) -> str | None:
+    try:
+        is_reliable, _, found = pycld2.detect(text, isPlainText=True, hintLanguage=expected, bestEffort=best_effort)
+    except (pycld2.error, ValueError):  # it refuses control characters and noncharacters
+        return None
+    _, code, percent, _ = found[0]
+    return code.partition("-")[0] if is_reliable and percent >= _PLAINLY else None
