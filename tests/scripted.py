@@ -3,7 +3,9 @@
 import re
 from functools import cache
 from itertools import product
+from string import ascii_lowercase, ascii_uppercase
 from types import SimpleNamespace
+from unicodedata import normalize
 
 from nmt.text.subwords import Subwords
 from nmt.translation.data.observing import observe
@@ -37,6 +39,7 @@ def moses(line):
 CORPORA = {
     "raw": RAW,
     "moses": [(moses(source), moses(target)) for source, target in RAW],
+    "letters": [*RAW, (f"A {ascii_lowercase}, {ascii_uppercase}.", "Ein Wort.")],
     "lower": [(source.lower(), target.lower()) for source, target in RAW],
     "separators": RAW + [("It is 1,250.5 now.", "Es ist 1.250,5.")] * 3,
     "chinese": [("狗看见了一只猫，猫也看见了狗。", "The dog saw a cat and the cat saw the dog.")] * 3,
@@ -48,17 +51,24 @@ def subwords(corpus):
     return Subwords.learn([line for pair in CORPORA[corpus] for line in pair], 1000, SYMBOLS)
 
 
+class LatinOnly(Subwords):
+    """As T5's tokenizer: it drops what it cannot spell, and normalises the rest."""
+
+    def encode(self, lines):
+        return super().encode([re.sub("[^ -;=-z|äöüß€£°–]", "", normalize("NFKC", line)) for line in lines])
+
+
 class ScriptedEngine:
-    def __init__(self, reply, corpus="raw", max_pieces=250, source="en", target="de"):
+    def __init__(self, reply, corpus="raw", max_pieces=250, source="en", target="de", pretrained=False):
         self.reply, self.read = reply, []
-        self.source = self.target = subwords(corpus)
+        self.source = self.target = LatinOnly(subwords(corpus).model) if pretrained else subwords(corpus)
         self.workers, self.hardware = 1, SimpleNamespace(threads=1)
         self.package = Manifest(
             spec=Spec(source_size=len(self.source), target_size=len(self.target)),
             source=source,
             target=target,
             max_pieces=max_pieces,
-            conventions=Conventions(**observe(CORPORA[corpus])),
+            conventions=None if pretrained else Conventions(**observe(CORPORA[corpus])),
             search=SearchOptions(beam=1),
         )
 

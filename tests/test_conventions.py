@@ -14,6 +14,7 @@ def test_observing_tells_corpora_apart():
     assert found == {
         "raw": {"cased"},
         "moses": {"cased", "tokenised", "escaped"},
+        "letters": {"cased"},
         "lower": set(),
         "separators": {"cased", "swaps_separators"},
         "chinese": set(),

@@ -2,6 +2,7 @@
 a result shows what went through the model and what was copied."""
 
 import re
+from dataclasses import replace
 from itertools import product
 
 import pytest
@@ -11,8 +12,10 @@ from scripted import RAW, ScriptedEngine, subwords
 
 from nmt.text.cleaning import clean_source
 from nmt.translation.data.observing import observe
+from nmt.translation.inference.guards.known import learnt_alphabet
+from nmt.translation.inference.guards.splitting import sentences
 from nmt.translation.inference.translator import Translator
-from nmt.translation.model.conventions import SYMBOLS
+from nmt.translation.model.conventions import SYMBOLS, Conventions
 
 
 @pytest.fixture
@@ -215,6 +218,8 @@ def test_decomposed_accents_are_composed(translate):
         ("A man sees it.", "Ein Mann und ein Mann und ein Mann und sieht.", "Ein Mann und sieht."),
         ("A man sees it.", "Er sieht Ball, Ball, Ball, Ball.", "Er sieht Ball."),
         ("A man sees it.", "Männer, die die Frau sehen, die die Katze sieht.", None),
+        ("A man sees it.", "Die, die die Regeln brechen, müssen zahlen.", None),
+        ("A man sees it.", "Er sieht die, die die, die die Regeln brechen, sehen.", None),
         ("It is very, very, very big.", "Es ist sehr, sehr, sehr groß.", None),
         ("I see 10, or 11, or 12, or it.", "Ich sehe ⚀ oder ⚁ oder ⚂ oder es.", "Ich sehe 10 oder 11 oder 12 oder es."),
     ],
@@ -281,3 +286,60 @@ def test_without_retries_the_first_result_stands():
     engine = ScriptedEngine(lambda _: "⚀ und ⚂ nichts", "raw", 250)
     assert Translator(engine, retry=False).translate(["I see 10 of 25."]) == ["10 und nichts"]
     assert len(engine.read) == 1
+
+
+def test_stray_letters_of_the_corpus_do_not_unmask_a_script():
+    latin = Conventions(**observe(RAW))
+    for strays in ("有佐", "".join(map(chr, range(0x6700, 0x6800)))):
+        assert "有" not in learnt_alphabet(replace(latin, alphabet=latin.alphabet + strays), "en")
+    chinese = learnt_alphabet(replace(latin, alphabet=latin.alphabet + strays + "한"), "zh")
+    assert "有" in chinese and "한" not in chinese
+
+
+@pytest.mark.parametrize(
+    ("line", "reply", "expected"),
+    [
+        ("Marisol Quenby", "Marisol Koruenby", "Marisol Quenby"),
+        ("I see Ms. Ibbotson.", "Ich sehe Frau Ibotson.", "Ich sehe Frau Ibbotson."),
+        ("I see Wolverton.", "Ich sehe Wolton.", "Ich sehe Wolverton."),
+        ("I see Italy and Sicily.", "Ich sehe Italien und Sizilien.", None),
+        ("I see Mexico City.", "Ich sehe Mexiko City.", None),
+        ("I see Princess Imelda.", "Ich sehe Prinzessin Imelda.", None),
+        ("Elephants see it.", "Elefanten sehen es.", None),
+    ],
+)
+def test_a_misspelt_name_is_put_right_and_a_translated_one_is_not(translate, line, reply, expected):
+    assert translate(line, corpus="letters", reply=lambda _: reply) == (expected or reply)
+
+
+@pytest.mark.parametrize(
+    ("line", "replies", "expected"),
+    [
+        ("house", ["Haus."], "Haus"),
+        ("house", ["Ein Haus.", "Haus!"], "Haus"),
+        ("Big house", ["großes Haus."], "Großes Haus"),
+        ("house", ["Es gab das Haus im Haus."], "house"),
+        ("House.", ["Das ist ein Haus."], "Das ist ein Haus."),
+    ],
+)
+def test_a_word_stays_a_word(translate, line, replies, expected):
+    assert translate(line, reply=lambda _: replies) == expected
+
+
+def test_sentences_join_as_the_targets_script_joins_them(translate):
+    assert translate("A man. A dog.", target="zh", reply=lambda _: "他说“好。”") == "他说“好。”他说“好。”"
+    assert translate("A man. A dog.", target="zh", reply=lambda _: "很 好 。") == "很 好 。 很 好 。"
+    assert translate("A man. A dog.", target="ko", reply=lambda _: "좋다.") == "좋다. 좋다."
+
+
+@pytest.mark.parametrize("language", ["de", "deu", "de-AT", "deu_Latn"])
+def test_splitting_goes_by_the_language_whatever_its_code(language):
+    assert sentences("Das ist z. B. am 3. Mai passiert. Gut.", language) == [
+        "Das ist z. B. am 3. Mai passiert.",
+        "Gut.",
+    ]
+
+
+def test_a_semicolon_ends_a_question_only_in_greek():
+    assert sentences(clean_source("Τι κάνεις\u037e Είμαι καλά."), "ell") == ["Τι κάνεις;", "Είμαι καλά."]
+    assert sentences("A man sees it; The dog runs.", "en") == ["A man sees it; The dog runs."]

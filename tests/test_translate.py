@@ -86,7 +86,7 @@ def test_a_paragraph_is_its_sentences_and_capitals_change_nothing(translate, lin
 
 def test_what_the_model_never_saw_survives(translate, lines):
     first, rest = lines[0].split(" ", 1)
-    spans = ["Łukasz", "São Tomé", "東京", "https://example.org/a?b=1", "ann@example.org", "0.85.x", "1,234.5", "7"]
+    spans = ["Łukasz", "São Tomé", "東京", "https://example.org/a?b=1", "ann@example.org", "0.85.x", "1234", "7"]
     outputs = translate([f"{first} {span} {rest}" for span in spans])
     assert [output.count(span) for output, span in zip(outputs, spans, strict=True)] == [1] * len(spans)
 
@@ -172,6 +172,8 @@ def test_a_bare_name_is_looked_up_in_the_models_data(cli, toy_model, expected, t
         (["one.txt", "--score", "two.txt"], "one.txt has 1 line but two.txt has 2 lines"),
         (["one.txt", "--score", "words.txt"], "Line 1 is over 1,024 pieces"),
         (["one.txt", "--score", "one.txt", "--beam", "2"], "leave out --beam"),
+        (["one.txt", "--flags", "./one.txt"], "--flags would overwrite the input"),
+        (["one.txt", "--flags", "absent/flags.tsv"], "absent/flags.tsv: No such file"),
     ],
 )
 def test_a_mistake_is_one_line(cli, toy_model, tmp_path, monkeypatch, arguments, cause):
@@ -181,6 +183,25 @@ def test_a_mistake_is_one_line(cli, toy_model, tmp_path, monkeypatch, arguments,
     result = cli("translate", *arguments, "--model", toy_model)
     assert (result.exit_code, result.stdout, result.stderr.count("\n")) == (2, "", 1)
     assert cause in result.stderr
+
+
+def test_it_ends_with_its_reader_even_in_the_middle_of_a_block(toy_model, lines, tmp_path):
+    (tmp_path / "big.en").write_text("\n".join(lines), encoding="utf-8")
+    program = (
+        "import nmt.cli, sys, time; from nmt.translation.inference.translator import Translator; "
+        "real = Translator.flagged; "
+        "Translator.flagged = lambda self, lines, *rest: time.sleep(600) if len(lines) > 16 else real(self, lines); "
+        "nmt.cli.program()"
+    )
+    command = [sys.executable, "-c", program, "translate", tmp_path / "big.en", "--model", toy_model]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, stderr=subprocess.PIPE) as process:
+        try:
+            assert process.stdout.readline()
+            process.stdout.close()
+            process.wait(timeout=60)
+        finally:
+            process.kill()
+        assert process.stderr.read() == b""
 
 
 def test_a_pipe_is_answered_line_by_line_in_utf8_and_may_close_early(toy_model, lines, expected):

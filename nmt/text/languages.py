@@ -96,6 +96,14 @@ def likely_script(tag: str) -> str | None:
     return language.maximize().script if language else None
 
 
+def is_written_in_latin(tag: str) -> bool:
+    """By its own name for itself, which is quicker to look up than its script."""
+    locale = _locale(tag)
+    if locale and locale.language_name:
+        return locale.language_name[0] < "\u0250"
+    return likely_script(tag) == "Latn"
+
+
 def language_of_region(region: str) -> str | None:
     """The language most spoken there: de for DE, pt for BR."""
     import langcodes

@@ -163,7 +163,7 @@ class Translator:
                 choices = join([next(done) for _ in parts], " ")
             else:
                 choices = [self._planner.copy(one_line(line) if text else "")]
-            if choices[0].flags and not choices[0].segments and choices[0].text == text:
+            if choices[0].flags == {Flag.TARGET_LANGUAGE} and not choices[0].segments:
                 choices[0].text = one_line(line).strip()  # with its own quotes, not the cleaned ones
             results.append(choices)
         return [(choices[0].text, choices[0].flags) for choices in results] if texts_only else results

@@ -1,14 +1,14 @@
 """How a model gets its spans across. One that we trained reads a placeholder for each."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from nmt.translation.inference.guards.checks import Verdict, judge_placeholders
-from nmt.translation.inference.guards.known import KnownWords
+from nmt.translation.inference.guards.known import KnownWords, learnt_alphabet
 from nmt.translation.inference.guards.names import Names
-from nmt.translation.inference.guards.spans import LONGEST_WORD, PLACEHOLDERS, WORD_CHARACTER, Span
+from nmt.translation.inference.guards.quantities import Notation
+from nmt.translation.inference.guards.spans import LONGEST_WORD, PLACEHOLDERS, WORD_CHARACTER, Span, Spans
 from nmt.translation.inference.guards.style import Style
 from nmt.translation.model.conventions import SYMBOLS, Conventions
 
@@ -25,13 +25,15 @@ class Passage:
     ends: bool  # nothing follows it in its sentence
     is_term: bool
     strict: bool = False  # the model has failed on it once, and is trusted with no span
+    marks: dict[str, Span] = field(default_factory=dict)  # the spans that are masked, by what stands for each
 
 
 class Masking(Protocol):
+    spans: Spans
     longest: int  # characters that the model can read at once
 
     def mask(self, passage: Passage) -> Passage | None:
-        """The passage with `masked` filled in, or None if it has too many spans."""
+        """The passage with `masked` and `marks` filled in, or None if it has too many spans."""
 
     def judge(self, passage: Passage, translation: str) -> Verdict:
         """Whether the spans came across."""
@@ -41,7 +43,8 @@ class Masking(Protocol):
 
 
 class Placeholders:
-    def __init__(self, conventions: Conventions, source: KnownWords, target: KnownWords) -> None:
+    def __init__(self, conventions: Conventions, notation: Notation, source: KnownWords, target: KnownWords) -> None:
+        self.spans = Spans(learnt_alphabet(conventions, source.language), notation, source.is_known)
         self._conventions, self._names = conventions, Names(source, target)
         self._style = Style(conventions, source.is_known)
         self.longest = max(conventions.longest, LONGEST_WORD)
@@ -49,7 +52,10 @@ class Placeholders:
     def mask(self, passage: Passage) -> Passage | None:
         if len(passage.spans) > len(SYMBOLS):
             return None
-        masked = hidden(passage.text, passage.spans, SYMBOLS) if passage.spans else passage.text
+        masked = passage.text
+        if passage.spans:
+            passage.marks = dict(zip(SYMBOLS, passage.spans, strict=False))
+            masked = hidden(masked, passage.marks)
         passage.masked = self._style.apply(masked, passage.is_term)
         return passage
 
@@ -60,14 +66,12 @@ class Placeholders:
         if passage.is_term and passage.text[0].isupper() and self._conventions.cased:
             translation = translation[:1].upper() + translation[1:]
         translation = self._names.put_right(passage.masked, translation)
-        if not passage.spans:
-            return translation
-        return restored(translation, _PLACED, dict(zip(SYMBOLS, passage.spans, strict=False)), passage.text)
+        return restored(translation, _PLACED, passage) if passage.marks else translation
 
 
-def hidden(text: str, spans: list[Span], marks: Sequence[str]) -> str:
+def hidden(text: str, marks: dict[str, Span]) -> str:
     """The text with a mark for each span. A symbol's stands apart, so that the words around it stay words."""
-    for span, mark in reversed(list(zip(spans, marks, strict=False))):
+    for mark, span in reversed(marks.items()):
         if span.kind == "symbol":
             text = f"{text[: span.start].rstrip()} {mark} {text[span.end :].lstrip()}".strip()
         else:
@@ -75,14 +79,15 @@ def hidden(text: str, spans: list[Span], marks: Sequence[str]) -> str:
     return text
 
 
-def restored(translation: str, placed: re.Pattern[str], spans: dict[str, Span], source: str) -> str:
-    """Put the spans of `source` where the translation has their marks. `placed` finds one, and a space either side."""
+def restored(translation: str, placed: re.Pattern[str], passage: Passage) -> str:
+    """Put the spans where the translation has their marks. `placed` finds one, and a space either side."""
+    source = passage.text
 
     def put(match: re.Match[str]) -> str:
         before, mark, after = match.groups()
-        if mark not in spans:  # only in a translation that was not checked
-            return before
-        start, end, kind, written = spans[mark]
+        if mark not in passage.marks:  # a placeholder in a translation that was not checked, or else real text
+            return before if mark in SYMBOLS else match[0]
+        start, end, kind, written = passage.marks[mark]
         following = translation[match.end(2) : match.end(2) + 2]
         if kind == "symbol":  # and/or: as close to its neighbours as it was
             before = before if source[start - 1 : start] == " " else ""

@@ -5,11 +5,11 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from nmt.translation.inference.guards.checks import STOPS, Verdict, has_letters, has_words, is_term, judge_term
-from nmt.translation.inference.guards.known import KnownWords, learnt_alphabet
+from nmt.translation.inference.guards.known import KnownWords
 from nmt.translation.inference.guards.masking import Masking, Passage, Placeholders, outside
 from nmt.translation.inference.guards.quantities import Notation
-from nmt.translation.inference.guards.spans import Spans
 from nmt.translation.inference.guards.splitting import clause_boundary, word_boundary
+from nmt.translation.inference.guards.stand_ins import StandIns
 from nmt.translation.inference.results import NO_FLAGS, Flag, Translation
 from nmt.translation.model.tokenizer import Vocabulary
 
@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _ROOM_FOR_SPANS = 1000  # characters by which a passage may pass the longest sentence, if they are all in spans
 _LONGEST_RUN_ON = 150  # characters in a part with no clause's end; in longer ones, a model skips words
 _ENDING = re.compile(r"'s\b|[a-z]*")  # 20th, Zoë's
+_ENDS_IN_TIME = re.compile(r"\d ?[ap]\. ?m\.$", re.IGNORECASE).search  # in a part, its dot is no full stop
 _OPEN_ENTITY = re.compile(r"&#?\w+$")
 
 Plan = list[Translation | Passage]  # what is copied needs no model, and so is done already
@@ -29,9 +30,13 @@ class Planner:
         self._source, self._target = KnownWords(source, model.source), KnownWords(target, model.target)
         self._max_pieces = model.max_pieces
         conventions = model.conventions
-        notation = Notation(model.source, model.target, conventions.swaps_separators)
-        self._spans = Spans(learnt_alphabet(conventions, model.source), notation, self._source.is_known)
-        self._masking: Masking = Placeholders(conventions, self._source, self._target)
+        notation = Notation(model.source, model.target, bool(conventions and conventions.swaps_separators))
+        self._masking: Masking
+        if conventions:
+            self._masking = Placeholders(conventions, notation, self._source, self._target)
+        else:
+            self._masking = StandIns(notation, self._source)
+        self._spans = self._masking.spans
 
     def plan(self, text: str, starts: bool = True, ends: bool = True) -> Plan:
         """One passage, unless the text is longer or has more spans than the model has seen."""
@@ -39,6 +44,8 @@ class Planner:
             return [self.copy(text)]
         if not (starts and ends) and (inner := _trim(text, starts, ends)) != (0, len(text)):
             return self._around(text, *inner, starts, ends)
+        if not ends and _ENDS_IN_TIME(text[-8:]):
+            text = text[:-1]
         if len(text) > self._masking.longest + _ROOM_FOR_SPANS:
             return self._halve(text, starts, ends)
         spans = self._spans.find(text, lone_digits=False)

@@ -6,7 +6,6 @@ what stands beside it shows that it measures something (2.5 mg, $3.50). So versi
 
 import re
 from bisect import bisect_left
-from collections import Counter
 from collections.abc import Callable, Iterator
 from functools import cached_property
 from typing import NamedTuple
@@ -40,6 +39,7 @@ _LABEL = re.compile(
     re.VERBOSE | re.IGNORECASE,
 ).search
 _VERSION_GOES_ON = re.compile(r"\.[a-z*]|[-+]?(?:alpha|beta|rc|dev|[ab][0-9])").match
+_IP_ADDRESS = re.compile(r"[0-9]+(?:\.[12][0-9]{2}){3}").fullmatch
 _NAME = re.compile(r"[A-Z]\w* $").search  # Python 3.11
 _REACH = 40  # characters before a number in which to look for these
 
@@ -71,6 +71,7 @@ class Notation:
         """In order, those that are more than a bare number, or are written otherwise in the target."""
         if not DIGIT(text):
             return []
+        text = text.replace("\u00a0", " ")
         times = list(self._times(text)) if _HALF_OF_DAY(text) else []
         quantities: list[Quantity] = []
         for quantity in sorted([*times, *self._amounts(blanked(text, times, "_"))]):
@@ -130,10 +131,12 @@ class Notation:
         return _NUMBER.sub(localise, text[start:end])
 
     def _is_amount(self, text: str, start: int, end: int, whole: str, fraction: str, source: Separators) -> bool:
-        if source.decimal == "," or "," in whole:  # no version or section has a comma
+        if "," in (whole + source.decimal if fraction else whole):  # no version or section has a comma
             return True
-        if not whole or is_labelled(text, start) or _VERSION_GOES_ON(text, end):
+        if not whole or is_labelled(text, start) or _VERSION_GOES_ON(text, end) or _IP_ADDRESS(whole):
             return False
+        if "." in whole:  # thousands
+            return True
         following = _NEXT_WORD.match(text, end)
         word = following["word"] if following else ""
         if len(fraction) == 3 or word in ("%", "per cent", "°") or self._is_measure(word):
@@ -152,7 +155,7 @@ class Notation:
         """The ways in which a number may be written in the source, each with the target's. None if they agree."""
         source, target = languages.separators(self._source), languages.separators(self._target)
         if source and target:
-            return [(source, target)] if source.decimal != target.decimal else []
+            return [(source, target)] if source != target else []
         return [(_POINT, _COMMA), (_COMMA, _POINT)] if self._swaps_separators else []
 
 
@@ -166,19 +169,23 @@ def blanked(text: str, quantities: list[Quantity], filler: str) -> str:
     return rewritten(text, [Quantity(start, end, filler * (end - start)) for start, end, _ in quantities], 0, len(text))
 
 
+def within(quantities: list[Quantity], start: int, end: int) -> list[Quantity]:
+    return quantities[bisect_left(quantities, (start,)) : bisect_left(quantities, (end,))]
+
+
 def rewritten(text: str, quantities: list[Quantity], start: int, end: int) -> str:
     """text[start:end], with the quantities in it as they are to be written."""
     pieces = []
-    for quantity in quantities[bisect_left(quantities, (start,)) : bisect_left(quantities, (end,))]:
+    for quantity in within(quantities, start, end):
         pieces += [text[start : quantity.start], quantity.written]
         start = quantity.end
     return "".join([*pieces, text[start:end]])
 
 
-def figures(text: str) -> Counter[str]:
+def figures(text: str) -> tuple[str, ...]:
     """What is left of a text's numbers in any notation: 1,500 and 1500 give the same, as do 21:00 and 21."""
     ungrouped = _GROUP_MARK.sub("", " ; ".join(_NUMBER.findall(text)))
-    return Counter(re.findall("[1-9][0-9]*", ungrouped))
+    return tuple(re.findall("[1-9][0-9]*", ungrouped))
 
 
 def _before(search: Callable[..., object], text: str, start: int) -> bool:

@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from nmt.translation.inference.guards.quantities import Notation, Quantity, blanked, rewritten
+from nmt.translation.inference.guards.quantities import DIGIT, Notation, Quantity, blanked, rewritten, within
 from nmt.translation.model.conventions import SYMBOLS
 
 PLACEHOLDERS = "".join(SYMBOLS)
@@ -50,7 +50,11 @@ class Span(NamedTuple):
 class Spans:
     """Finds addresses, version strings, quantities, and whatever is written with characters outside `alphabet`."""
 
-    def __init__(self, alphabet: set[str], notation: Notation, is_known: Callable[[str], bool]) -> None:
+    def __init__(
+        self, alphabet: set[str], notation: Notation, is_known: Callable[[str], bool], merges_all: bool = True
+    ) -> None:
+        """Spans with only a space between them are merged: all, which saves placeholders, or just foreign words."""
+        self._merges_all = merges_all
         self._alphabet = (alphabet | {" "}) - set(SYMBOLS)
         self._notation, self._is_known = notation, is_known
         plain = re.escape("".join(sorted(c for c in self._alphabet if not c.isdigit() and c not in "@/")))
@@ -65,31 +69,15 @@ class Spans:
         """In order, neighbours merged. Grammar depends on a lone digit (1 dog, 2 dogs), so they count on request."""
         if not self._may_have_span(text) and (len(text) < LONGEST_WORD or _longest_word(text) < LONGEST_WORD):
             return []
-        spans: list[Span] = []
-        quantities = self._notation.find(text)
-        searched = blanked(text, quantities, "0") if quantities else text  # each is now one plain number
-        for match in re.finditer(self._pattern, searched, re.VERBOSE):
-            kind, (start, end) = str(match.lastgroup), match.span()
-            if kind in ("plain", "entity") or (kind == "word" and self._is_known(match[0])):
-                continue
-            written = text[start:end]
-            if quantities and kind in ("number", "code"):
-                written = rewritten(text, quantities, start, end)
-            if kind == "number" and not lone_digits and written in self._alphabet:
-                continue
-            if spans and _belong_together(spans[-1].kind, gap := text[spans[-1].end : start], kind):
-                last = spans.pop()
-                start, kind = last.start, kind if last.kind == "symbol" else last.kind
-                written = last.written + gap + written
-            spans.append(Span(start, end, "word" if kind == "symbol" and match[0].isalpha() else kind, written))
-        return spans
+        places, quantities = self._search(text, lone_digits)
+        return [Span(start, end, kind, rewritten(text, quantities, start, end)) for start, end, kind in places]
 
     def copy(self, text: str) -> str:
         """The text as it stands in a translation that copies it."""
-        if not self._notation.find(text):
+        if not DIGIT(text):
             return text
-        spans = self.find(text, lone_digits=False)
-        return rewritten(text, [Quantity(start, end, written) for start, end, _, written in spans], 0, len(text))
+        _, quantities = self._search(text, lone_digits=False)
+        return rewritten(text, quantities, 0, len(text))
 
     def outside_quantities(self, text: str, cut: int) -> int:
         """The cut, moved to the start or end of a quantity that it would part."""
@@ -99,11 +87,32 @@ class Spans:
                 return first + start or first + end
         return cut
 
+    def _search(self, text: str, lone_digits: bool) -> tuple[list[tuple[int, int, str]], list[Quantity]]:
+        """Each span's start, end and kind, and the quantities that are no part of an address."""
+        candidates = self._notation.find(text)
+        searched = blanked(text, candidates, "0") if candidates else text  # each is now one plain number
+        places: list[tuple[int, int, str]] = []
+        quantities: list[Quantity] = []
+        for match in re.finditer(self._pattern, searched, re.VERBOSE):
+            kind, (start, end) = str(match.lastgroup), match.span()
+            if kind in ("plain", "entity") or (kind == "word" and self._is_known(match[0])):
+                continue
+            if kind in ("number", "code") and (inside := within(candidates, start, end)):
+                quantities += inside
+            elif kind == "number" and not lone_digits and match[0] in self._alphabet:
+                continue
+            if places and self._belong_together(places[-1][2], text[places[-1][1] : start], kind):
+                start, _, last_kind = places.pop()
+                kind = kind if last_kind == "symbol" else last_kind
+            places.append((start, end, "word" if kind == "symbol" and match[0].isalpha() else kind))
+        return places, quantities
+
+    def _belong_together(self, kind: str, gap: str, next_kind: str) -> bool:
+        """São Tomé is one span. Two numbers in a row are not."""
+        if gap != " ":
+            return not gap
+        return not kind == next_kind == "number" if self._merges_all else {kind, next_kind} <= {"word", "symbol"}
+
 
 def _longest_word(text: str) -> int:
     return max(map(len, text.split()))
-
-
-def _belong_together(kind: str, gap: str, next_kind: str) -> bool:
-    """São Tomé is one span, and so is 10 €. Two numbers in a row are not."""
-    return not gap or (gap == " " and not kind == next_kind == "number")

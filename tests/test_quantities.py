@@ -1,0 +1,79 @@
+"""Amounts, ranges and times of day, around a model that repeats what it reads."""
+
+import pytest
+from scripted import ScriptedEngine
+
+from nmt.translation.inference.translator import Translator
+
+
+def translate(line, **options):
+    engine = ScriptedEngine(str, "letters", **options)
+    return Translator(engine).translate([line])[0], engine.read
+
+
+@pytest.mark.parametrize("pretrained", [False, True], ids=["own", "pretrained"])
+@pytest.mark.parametrize(
+    ("given", "written"),
+    [
+        ("1,500 € or 1,500-2,000 dollars", "1.500 € or 1.500-2.000 dollars"),
+        ("$1,500–$2,000/month", "$1.500–$2.000/month"),
+        ("12,345,678.9 and 1,00,000", "12.345.678,9 and 1.00.000"),
+        ("USD1,500 and EUR 3.20 and 3.20 CHF", "USD1.500 and EUR 3,20 and 3,20 CHF"),
+        ("US$9.99, £5.5m and -2.5%", "US$9,99, £5,5m and -2,5%"),
+        ("2.5 mg, 3.5GB and .5 l", "2,5 mg, 3,5GB and 0,5 l"),
+        ("37.5 °C at 1.5 km/h", "37,5 °C at 1,5 km/h"),
+        ("1.5 to 2.5 million", "1,5 to 2,5 million"),
+        ("a 2.5-hour trip with 4.5 stars", "a 2,5-hour trip with 4,5 stars"),
+        ("0.75 or 1.125", "0,75 or 1,125"),
+        ("9:20 p.m. on", "21:20 on"),
+        ("12 a.m., 12:30 PM or 7.15am", "0:00, 12:30 or 7:15"),
+        ("from 7 to 9 p.m. and 11-1pm", "from 19:00 to 21:00 and 11:00-13:00"),
+        ("May 5 and 6 p.m. on", "May 5 and 18:00 on"),
+        ("version 1.125 and sections 2.1 and 2.3 apply", None),
+        ("Python 3.11 runs 0.85.x and v2.5", None),
+        ("12.03.2024 at 10.30 in 3.11", None),
+        ("192.168.100.200 or 1,2,3 or 00:01:07,100", None),
+        ("example.org/1,500/2.5mg", None),
+    ],
+)
+def test_english_numbers_for_a_german_reader(given, written, pretrained):
+    assert translate(f"It is {given} now.", pretrained=pretrained)[0] == f"It is {written or given} now."
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "given", "written"),
+    [
+        (
+            "de",
+            "en",
+            "1.500,5 und 2,5 und 3.11 und 5 am 192.168.100.200",
+            "1,500.5 und 2.5 und 3.11 und 5 am 192.168.100.200",
+        ),
+        ("eng", "fra_Latn", "1,500.5", "1\u202f500,5"),
+        ("en", "de-CH", "1,500.5", "1'500.5"),
+        ("en", "ja", "1,500.5", "1,500.5"),
+        ("es", "en", "9 p.m. y 1.500", "9 p.m. y 1,500"),
+    ],
+)
+def test_other_languages(source, target, given, written):
+    assert translate(f"A man {given} b", source=source, target=target)[0] == f"A man {written} b"
+
+
+@pytest.mark.parametrize("quantity", ["2.5 mg", "$328.40 USD", "EUR 5", "120 km/h", "9:20 p.m."])
+def test_the_model_cannot_part_a_number_from_its_unit(quantity):
+    assert translate(f"I see {quantity} here.")[1] == ["I see ⚀ here."]
+
+
+def test_nor_can_a_cut():
+    clauses = "A man sees a very big house on the hill at 9 p.m., while the dog quickly finds a ball in the house."
+    assert translate(clauses)[0] == clauses.replace("9 p.m.", "21:00")
+    line = " ".join(["a man sees 2.5 mg at 9 p.m. and"] * 9)
+    for start in range(0, 30, 2):
+        assert translate("a " * start + line)[0].count("2,5 mg at 21:00") == 9
+
+
+@pytest.mark.parametrize(
+    ("line", "written"), [("$328.40 USD", "$328,40 USD"), (" 1,500\u00a0€ ", " 1.500 € "), ("9 p.m.", "21:00.")]
+)
+def test_a_quantity_alone_needs_no_model(line, written):
+    assert translate(line) == (written, [])
