@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 from nmt.translation.inference.guards.checks import STOPS, Verdict, has_letters, has_words, is_term, judge_term
 from nmt.translation.inference.guards.known import KnownWords
 from nmt.translation.inference.guards.masking import Masking, Passage, Placeholders, outside
-from nmt.translation.inference.guards.quantities import Notation
+from nmt.translation.inference.guards.quantities import DIGIT, Notation
+from nmt.translation.inference.guards.spans import Span
 from nmt.translation.inference.guards.splitting import clause_boundary, word_boundary
 from nmt.translation.inference.guards.stand_ins import StandIns
 from nmt.translation.inference.results import NO_FLAGS, Flag, Translation
@@ -65,8 +66,7 @@ class Planner:
 
     def stricter(self, passage: Passage) -> Passage:
         """The passage with all its spans masked, lone digits too, if the model can take as many."""
-        spans = self._spans.find(passage.text, lone_digits=True)
-        return self._masking.mask(replace(passage, spans=spans, strict=True)) or passage
+        return self._masking.mask(replace(passage, spans=self._all_spans(passage), strict=True)) or passage
 
     def halves(self, passage: Passage) -> Plan:
         return self._halve(passage.text, passage.starts, passage.ends)
@@ -74,7 +74,7 @@ class Planner:
     def simpler(self, passage: Passage, after_cut: bool) -> Plan:
         """For a passage that the model gets wrong: its halves, or the words around its spans, which stay in place."""
         text, starts, ends = passage.text, passage.starts, passage.ends
-        spans = self._spans.find(text, lone_digits=True)
+        spans = self._all_spans(passage)
         if after_cut and not spans:  # the model has failed twice on plain words: the source is better than nothing
             return [self.copy(text, failed=True)]
         if not spans or clause_boundary(text):
@@ -109,9 +109,15 @@ class Planner:
                 translation = first.lower() + translation[len(first) :]
         return self._masking.unmask(passage, translation)
 
+    def _all_spans(self, passage: Passage) -> list[Span]:
+        """With the lone digits."""
+        if passage.spans and not DIGIT(outside(passage.text, passage.spans)):
+            return passage.spans
+        return self._spans.find(passage.text, lone_digits=True)
+
     def _halve(self, text: str, starts: bool, ends: bool) -> Plan:
-        cut = clause_boundary(text) or word_boundary(text)
-        if not cut or (cut := self._spans.outside_quantities(text, cut)) == len(text):
+        cut = clause_boundary(text) or self._spans.outside_quantities(text, word_boundary(text) or 0)
+        if not 0 < cut < len(text):
             return [self.copy(text, failed=True)]
         return self.plan(text[:cut], starts, False) + self.plan(text[cut:], False, ends)
 

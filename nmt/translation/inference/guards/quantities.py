@@ -40,6 +40,11 @@ _LABEL = re.compile(
 ).search
 _VERSION_GOES_ON = re.compile(r"\.[a-z*]|[-+]?(?:alpha|beta|rc|dev|[ab][0-9])").match
 _IP_ADDRESS = re.compile(r"[0-9]+(?:\.[12][0-9]{2}){3}").fullmatch
+_SPEAKS_OF_AMOUNT = re.compile(
+    r"""\b(?:average|mean|total|rate|ratio|score|value|factor|index|magnitude|price|cost|pay|paid|rose|fell|grew
+    |increase|decrease|times|plus|minus|equal)[sd]?\b(?!.*\b(?:at|in|until|before|after|since)[ ]$)""",
+    re.VERBOSE | re.IGNORECASE,
+).search
 _NAME = re.compile(r"[A-Z]\w* $").search  # Python 3.11
 _REACH = 40  # characters before a number in which to look for these
 
@@ -96,7 +101,10 @@ class Notation:
             yield Quantity(start, match.end(), written)
 
     def _amounts(self, text: str) -> Iterator[Quantity]:
-        for match in _AMOUNT.finditer(text):
+        done = 0
+        # Finding the next digit first is several times as quick.
+        while (digit := DIGIT(text, done)) and (match := _AMOUNT.search(text, max(digit.start() - 1, done))):
+            done = match.end()
             (first, last), numbers = match.span("numbers"), match["numbers"]
             start, end = self._with_currency(text, first, match.end())
             if not numbers.isdigit():
@@ -141,7 +149,9 @@ class Notation:
         word = following["word"] if following else ""
         if len(fraction) == 3 or word in ("%", "per cent", "°") or self._is_measure(word):
             return True
-        return (whole == "0" or bool(_PLURAL(word))) and not _before(_NAME, text, start)
+        if _before(_NAME, text, start):
+            return False
+        return whole == "0" or bool(_PLURAL(word)) or _before(_SPEAKS_OF_AMOUNT, text, start)
 
     def _is_measure(self, word: str) -> bool:
         return len(word) > 1 and word != "in" and word.lower().removesuffix("s") in self._measures

@@ -9,6 +9,7 @@ from nmt.translation.model.conventions import SYMBOLS
 
 PLACEHOLDERS = "".join(SYMBOLS)
 LONGEST_WORD = 60  # characters; a longer run without a space is data, not language
+_LONGEST_QUANTITY = 20  # characters either side of a space in it
 
 # The scripts that put spaces between words, from Latin to Sinhala. In the others, a span is not widened to a word.
 _SPACED = "!-\u0dff\u1e00-\u1fff"
@@ -81,8 +82,8 @@ class Spans:
 
     def outside_quantities(self, text: str, cut: int) -> int:
         """The cut, moved to the start or end of a quantity that it would part."""
-        first = max(cut - LONGEST_WORD, 0)
-        for start, end, _ in self._notation.find(text[first : cut + LONGEST_WORD]):
+        first = max(cut - _LONGEST_QUANTITY, 0)
+        for start, end, _ in self._notation.find(text[first : cut + _LONGEST_QUANTITY]):
             if first + start < cut < first + end:
                 return first + start or first + end
         return cut

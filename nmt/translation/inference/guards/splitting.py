@@ -11,6 +11,7 @@ _MAY_END_SENTENCE = re.compile(r"[.!?;].|[^ -\u052f]").search  # in Greek, a sem
 _ENCLOSING = re.compile(r"""&quot;|["()\[\]]|(?<!\w)'|'(?!\w)""")
 # It also takes the end of 0.85.x. or example.org/a. for an abbreviation.
 _FALSE_ABBREVIATION = re.compile(r"(?:(?<=\w\w\.)|(?<=\d\.)|(?<=[/=_]))[a-z]{1,4}(?=[ ]?\.)")
+_MISSING_TITLE = re.compile(r"M[sx]\.(?<!\w...)")  # and it lacks these
 _CLAUSE_END = re.compile(r"(?:[,:)]|(?<!&quot)(?<!&apos)(?<!&amp);| [-–—]) | (?=\()|[，、；：]")
 _UNSPACED_LETTER = re.compile(r"[\u0e00-\u1dff\u3040-\ud7ff](?<=\w)")
 _REACH = 400  # characters either side of the middle in which to look for a clause's end
@@ -22,6 +23,7 @@ def sentences(line: str, language: str) -> list[str]:
         return [line]
     bare = _ENCLOSING.sub(lambda match: " " * len(match[0]), line)
     bare = _FALSE_ABBREVIATION.sub(lambda match: "0" * len(match[0]), bare)
+    bare = _MISSING_TITLE.sub("Mr.", bare)
     cuts, end = [0], 0
     for sentence in sentencex.segment(bare_language(language), bare)[:-1]:
         last, end = end + len(sentence.rstrip()), end + len(sentence)
