@@ -1,8 +1,10 @@
 import io
 import logging
+import os
 import signal
 import socket
 import sys
+import tempfile
 from contextlib import contextmanager
 from typing import NamedTuple
 
@@ -13,6 +15,15 @@ import nmt
 from nmt.cli import main
 from nmt.training.schedule import Schedule
 
+# Downloads go to a loopback port that is ours and that nothing listens on. This cannot wait for a fixture:
+# huggingface_hub reads its variables once, when the first test module imports it.
+CLOSED_PORT, HUB_HOME = socket.socket(), tempfile.TemporaryDirectory()
+CLOSED_PORT.bind(("127.0.0.1", 0))
+for variable in [name for name in os.environ if name.startswith(("HF_", "HUGGING", "TRANSFORMERS_"))]:
+    del os.environ[variable]
+os.environ["NMT_MIRROR"] = os.environ["HF_ENDPOINT"] = f"http://127.0.0.1:{CLOSED_PORT.getsockname()[1]}"
+os.environ["HF_HOME"] = HUB_HOME.name
+
 
 class Result(NamedTuple):
     exit_code: int
@@ -22,10 +33,7 @@ class Result(NamedTuple):
 
 @pytest.fixture(scope="session", autouse=True)
 def offline(tmp_path_factory):
-    """Downloads go to a loopback port that is ours and that nothing listens on."""
-    with socket.socket() as closed, pytest.MonkeyPatch.context() as patch:
-        closed.bind(("127.0.0.1", 0))
-        patch.setenv("NMT_MIRROR", f"http://127.0.0.1:{closed.getsockname()[1]}")
+    with CLOSED_PORT, HUB_HOME, pytest.MonkeyPatch.context() as patch:
         patch.setenv("NMT_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("NMT_CHECK_KERNELS", "1")
         patch.delenv("NMT_CORPORA", raising=False)

@@ -2,14 +2,17 @@
 
 from typing import Any
 
-from nmt.translation.convert.checkpoint import KeyMap, activation
+from nmt.translation.convert.checkpoint import KeyMap, Tables, activation
 from nmt.translation.model.spec import Spec
+
+TABLES = Tables("model.shared.weight", "model.encoder.embed_tokens.weight", "model.decoder.embed_tokens.weight")
+OUTPUT_BIAS = "final_logits_bias"
 
 
 def spec_fields(config: dict[str, Any]) -> dict[str, Any]:
     heads = config["encoder_attention_heads"]
     if (heads, config["encoder_ffn_dim"]) != (config["decoder_attention_heads"], config["decoder_ffn_dim"]):
-        raise ValueError("nmt needs the same heads and feed-forward width in the encoder and the decoder")
+        raise ValueError("its encoder and decoder differ in their heads or feed-forward width")
     return {
         "d_model": config["d_model"],
         "d_k": config["d_model"] // heads,
@@ -31,10 +34,10 @@ def spec_fields(config: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def keys(spec: Spec) -> KeyMap:
+def layers(spec: Spec) -> KeyMap:
     modules: KeyMap = {}
-    for stack, layers in (("encoder", spec.encoder_layers), ("decoder", spec.decoder_layers)):
-        for layer in range(layers):
+    for stack, depth in (("encoder", spec.encoder_layers), ("decoder", spec.decoder_layers)):
+        for layer in range(depth):
             for ours, theirs in _block(stack).items():
                 modules[f"{stack}.{layer}.{ours}"] = tuple(f"model.{stack}.layers.{layer}.{name}" for name in theirs)
         if spec.pre_norm:
@@ -44,15 +47,8 @@ def keys(spec: Spec) -> KeyMap:
         for ours, theirs in modules.items()
         for kind in ("weight", "bias")
     }
-    if spec.shared_embeddings:
-        tensors["target_embedding.weight"] = ("model.shared.weight",)
-    else:
-        tensors["source_embedding.weight"] = ("model.encoder.embed_tokens.weight",)
-        tensors["target_embedding.weight"] = ("model.decoder.embed_tokens.weight",)
-    if not spec.tie_embeddings:
-        tensors["output_embedding.weight"] = ("lm_head.weight",)
     if spec.output_bias:
-        tensors["output_bias"] = ("final_logits_bias",)
+        tensors["output_bias"] = (OUTPUT_BIAS,)
     return tensors
 
 

@@ -1,22 +1,22 @@
 """From a checkpoint of `transformers` to a folder that holds our package."""
 
 import shutil
-from collections.abc import Iterator
-from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path
 
 import psutil
 import torch
 from torch import Tensor
 
+from nmt.config import build
 from nmt.errors import UserError
 from nmt.folder import WEIGHTS, write_json, write_tensors
 from nmt.progress import bar
-from nmt.translation.convert.checkpoint import SMALL_FILES, Checkpoint, Family
+from nmt.translation.convert.checkpoint import SMALL_FILES, Checkpoint, Family, Tables
 from nmt.translation.convert.m2m100 import M2M100
 from nmt.translation.convert.marian import MARIAN
 from nmt.translation.convert.t5 import T5
-from nmt.translation.model.package import Manifest, Origin, new_network
+from nmt.translation.model.package import Manifest, new_network
 from nmt.translation.model.spec import Spec
 from nmt.translation.model.tokenizer import ORIGINAL, VOCABULARY
 from nmt.weights import without_weights
@@ -24,12 +24,10 @@ from nmt.weights import without_weights
 FAMILIES = {"marian": MARIAN, "m2m_100": M2M100, "t5": T5, "mt5": T5}
 MAX_PIECES = 250  # they have all learnt from single sentences
 SPARE_MEMORY = 1.25  # times the weights in float32
-# Their tied tables are stored under whichever of these names came first.
-TIED_TABLES = ("shared.weight", "decoder.embed_tokens.weight", "encoder.embed_tokens.weight", "lm_head.weight")
 
 
 def family_of(checkpoint: Checkpoint, name: str) -> Family:
-    kind = checkpoint.config.get("model_type")
+    kind = str(checkpoint.config.get("model_type"))
     if kind not in FAMILIES:
         raise UserError(
             f"{name}: its architecture, {kind}, is not supported. Choose a Marian, M2M100, NLLB or T5 model."
@@ -37,71 +35,91 @@ def family_of(checkpoint: Checkpoint, name: str) -> Family:
     return FAMILIES[kind]
 
 
-def describe(checkpoint: Checkpoint, origin: Origin, folder: Path) -> Manifest:
-    """Write all but the weights, which need not have been downloaded yet."""
-    family = family_of(checkpoint, origin.name)
-    with _understood(origin.name):
-        spec = family.spec(checkpoint)
+def describe(checkpoint: Checkpoint, name: str, folder: Path) -> Manifest:
+    """Write the tokenizer's files. The weights need not have been downloaded yet."""
+    family = family_of(checkpoint, name)
+    try:
+        spec = _spec(family, checkpoint)
         text = family.text(checkpoint, spec)
+    except KeyError as error:
+        raise UserError(f"{name}: its files have no {error}. Save or download the model again.") from None
+    except (TypeError, ValueError, AttributeError, ZeroDivisionError) as error:
+        raise UserError(f"{name}: nmt cannot run it ({error}). Check its files, or choose another model.") from None
     (folder / ORIGINAL).mkdir()
-    for name in filter(checkpoint.has, SMALL_FILES):
-        shutil.copyfile(checkpoint.file(name), folder / ORIGINAL / name)
+    for file in filter(checkpoint.has, SMALL_FILES):
+        shutil.copyfile(checkpoint.file(file), folder / ORIGINAL / file)
     write_json(folder / VOCABULARY, text.sides)
-    manifest = Manifest(
-        spec=spec,
-        source=text.source,
-        target=text.target,
-        max_pieces=MAX_PIECES,
-        prompts=text.prompts,
-        origin=origin,
-    )
-    manifest.write(folder)
-    return manifest
+    return Manifest(spec=spec, source=text.source, target=text.target, max_pieces=MAX_PIECES, prompts=text.prompts)
 
 
-def weight_shapes(spec: Spec) -> dict[str, torch.Size]:
-    return {name: tensor.shape for name, tensor in without_weights(lambda: new_network(spec)).state_dict().items()}
+def _spec(family: Family, checkpoint: Checkpoint) -> Spec:
+    fields = family.spec_fields(checkpoint)
+    try:
+        return build(Spec, fields)
+    except UserError as error:  # its remedy is for those who choose settings
+        raise ValueError(str(error).partition(":")[0].rstrip(".")) from None
 
 
 def gigabytes(spec: Spec) -> float:
     """Of its weights in float32."""
-    return 4 * sum(shape.numel() for shape in weight_shapes(spec).values()) / 1e9
+    return 4 * sum(shape.numel() for shape in _shapes(spec).values()) / 1e9
 
 
-def require_memory(spec: Spec, name: str) -> None:
-    needed, free = SPARE_MEMORY * gigabytes(spec), psutil.virtual_memory().available / 1e9
-    if needed > free:
-        raise UserError(
-            f"{name}: it needs {needed:.1f} GB of memory, and {free:.1f} GB is free. Choose a smaller model."
-        )
+def require_room(spec: Spec, name: str, folder: Path) -> None:
+    size = gigabytes(spec)
+    for what, needed, free in (
+        ("memory", SPARE_MEMORY * size, psutil.virtual_memory().available / 1e9),
+        (f"disk in {folder.parent}", size, shutil.disk_usage(folder).free / 1e9),
+    ):
+        if needed > free:
+            raise UserError(
+                f"{name}: it needs {needed:,.1f} GB of {what}, and {free:,.1f} GB is free. "
+                "Free some, or choose a smaller model."
+            )
 
 
-def convert_weights(checkpoint: Checkpoint, spec: Spec, name: str, folder: Path) -> None:
-    keys, weights = family_of(checkpoint, name).keys(spec), {}
-    for ours, shape in bar(weight_shapes(spec).items(), "Converting", unit=" tensors"):
-        parts = [_tensor(checkpoint, theirs, name) for theirs in keys[ours]]
-        tensor = torch.cat(parts) if len(parts) > 1 else parts[0]
-        if tensor.squeeze().shape != torch.empty(shape, device="meta").squeeze().shape:
+def convert_weights(checkpoint: Checkpoint, spec: Spec, name: str, folder: Path) -> Spec:
+    """Returns the spec of what it has written."""
+    family = family_of(checkpoint, name)
+    spec = _tied_as_stored(spec, checkpoint, family.tables)
+    keys, weights = family.keys(spec), {}
+
+    def stored(*names: str) -> Tensor:
+        tensor = checkpoint.tensor(*names)
+        if tensor is None:
+            raise UserError(f"{name}: its weights have no {names[0]}. Save the whole model, with its output layer.")
+        if not tensor.is_floating_point() or tensor.element_size() < 2:
+            raise UserError(f"{name}: its weights are quantised ({tensor.dtype}). Choose the model as it was trained.")
+        return tensor
+
+    for ours, shape in bar(_shapes(spec).items(), "Converting", unit=" tensors"):
+        if ours == "target_embedding.weight":
+            parts = [stored(*family.tables.tied_to_target(spec))]
+        else:
+            parts = [stored(theirs) for theirs in keys[ours]]
+        if ours == "output_bias":
+            parts = [parts[0].flatten()]
+        if any(part.shape != (shape[0] // len(parts), *shape[1:]) for part in parts):
             raise UserError(f"{name}: {keys[ours][0]} does not fit its config.json. Save or download the model again.")
-        weights[ours] = tensor.float().reshape(shape)
-        if ours == "output_embedding.weight":  # it may be the embedding's own memory, which cannot be stored twice
-            weights[ours] = weights[ours].clone()
+        weights[ours] = torch.cat(parts).float()  # a copy: tables that share memory could not be stored
     write_tensors(folder / WEIGHTS, weights, {})
+    return spec
 
 
-def _tensor(checkpoint: Checkpoint, key: str, name: str) -> Tensor:
-    aliases = TIED_TABLES if key.endswith(TIED_TABLES) else ()
-    for candidate in (key, *aliases, *(f"model.{alias}" for alias in aliases)):
-        if candidate in checkpoint.tensors:
-            return checkpoint.tensors[candidate]
-    raise UserError(f"{name}: its weights have no {key}. Save the whole model for translation, with its output layer.")
+def _tied_as_stored(spec: Spec, checkpoint: Checkpoint, tables: Tables) -> Spec:
+    """Whatever config.json says, `transformers` 5 keeps tables apart that differ, as Flan-T5's do."""
+    target = checkpoint.tensor(tables.target, tables.shared, tables.source)
+
+    def is_apart(name: str) -> bool:
+        table = checkpoint.tensor(name)
+        return table is not None and target is not None and not torch.equal(table.float(), target.float())
+
+    return replace(
+        spec,
+        shared_embeddings=spec.shared_embeddings and not is_apart(tables.source),
+        tie_embeddings=spec.tie_embeddings and not is_apart(tables.output),
+    )
 
 
-@contextmanager
-def _understood(name: str) -> Iterator[None]:
-    try:
-        yield
-    except KeyError as error:
-        raise UserError(f"{name}: its files have no {error}. Save or download the model again.") from None
-    except (TypeError, ValueError, IndexError, RuntimeError) as error:
-        raise UserError(f"{name}: its files do not fit together ({error}). Save or download the model again.") from None
+def _shapes(spec: Spec) -> dict[str, torch.Size]:
+    return {name: tensor.shape for name, tensor in without_weights(lambda: new_network(spec)).state_dict().items()}

@@ -4,13 +4,11 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from sentencepiece import SentencePieceProcessor
-
-from nmt.config import build
-from nmt.translation.convert.checkpoint import Checkpoint, Family, KeyMap, Text, activation, mapped_side
+from nmt.translation.convert.checkpoint import Checkpoint, Family, KeyMap, Tables, Text, activation
 from nmt.translation.model.prompts import UNDETERMINED, Prompts
 from nmt.translation.model.spec import Spec
 
+TABLES = Tables("shared.weight", "encoder.embed_tokens.weight", "decoder.embed_tokens.weight")
 UNK = 2
 # T5's own translation tasks, for a checkpoint whose configuration lists none.
 PREFIXES = {
@@ -23,12 +21,13 @@ _TASK = re.compile(r"translation_(\w+?)_to_(\w+)")
 _MADLAD_TOKEN = re.compile(r"<2([a-z]{2,3}(?:[_-]\w+)?)>")
 
 
-def spec(checkpoint: Checkpoint) -> Spec:
+def spec_fields(checkpoint: Checkpoint) -> dict[str, Any]:
     config = checkpoint.config
-    tied = config.get("scale_decoder_outputs", config.get("tie_word_embeddings", True))
-    projection = config.get("feed_forward_proj", "relu")
+    is_mt5 = config["model_type"] == "mt5"
+    tied = config.get("tie_word_embeddings", not is_mt5)
+    projection = config.get("feed_forward_proj", "gated-gelu" if is_mt5 else "relu")
     pieces = _tokenizer(checkpoint)[0]
-    fields = {
+    return {
         "d_model": config["d_model"],
         "d_k": config["d_kv"],
         "d_ff": config["d_ff"],
@@ -46,7 +45,7 @@ def spec(checkpoint: Checkpoint) -> Spec:
         "relative_distance": config.get("relative_attention_max_distance", 128),
         "scale_embeddings": False,
         "scale_scores": False,
-        "scale_output": tied,
+        "scale_output": config.get("scale_decoder_outputs", tied and not is_mt5),  # `transformers` 4 has no such key
         "tie_embeddings": tied,
         "shared_embeddings": True,
         **dict.fromkeys(["source_size", "target_size"], config["vocab_size"]),
@@ -55,17 +54,14 @@ def spec(checkpoint: Checkpoint) -> Spec:
         "bos_id": config.get("decoder_start_token_id") or 0,
         "eos_id": config.get("eos_token_id", 1),
     }
-    return build(Spec, fields)
 
 
-def keys(spec: Spec) -> KeyMap:
-    modules: KeyMap = {"target_embedding": ("shared",)}
-    if not spec.tie_embeddings:
-        modules["output_embedding"] = ("lm_head",)
-    for stack, layers in (("encoder", spec.encoder_layers), ("decoder", spec.decoder_layers)):
+def layers(spec: Spec) -> KeyMap:
+    modules: KeyMap = {}
+    for stack, depth in (("encoder", spec.encoder_layers), ("decoder", spec.decoder_layers)):
         modules[f"{stack}_norm"] = (f"{stack}.final_layer_norm",)
         modules[f"{stack}_bias"] = (f"{stack}.block.0.layer.0.SelfAttention.relative_attention_bias",)
-        for layer in range(layers):
+        for layer in range(depth):
             for ours, theirs in _block(stack, spec.gated).items():
                 modules[f"{stack}.{layer}.{ours}"] = tuple(f"{stack}.block.{layer}.layer.{name}" for name in theirs)
     return {f"{ours}.weight": tuple(f"{name}.weight" for name in theirs) for ours, theirs in modules.items()}
@@ -91,12 +87,13 @@ def _block(stack: str, gated: bool) -> KeyMap:
 
 def text(checkpoint: Checkpoint, spec: Spec) -> Text:
     pieces, encode = _tokenizer(checkpoint)
-    side: dict[str, Any] = {"file": "tokenizer.json", "size": spec.target_size}
-    if not checkpoint.has("tokenizer.json"):
-        side = mapped_side("spiece.model", pieces, spec.target_size)
+    if checkpoint.has("tokenizer.json"):
+        side = checkpoint.json_side(spec.target_size)
+    else:
+        side = checkpoint.mapped_side("spiece.model", pieces, spec.target_size)
     sides = {"source": side, "target": side}
 
-    tokens = filter(None, map(_MADLAD_TOKEN.fullmatch, pieces))
+    tokens = filter(None, map(_MADLAD_TOKEN.fullmatch, sorted(pieces)))
     if targets := {token[1]: encode(token[0]) for token in tokens}:
         return Text(sides, Prompts(sources={}, targets=targets), UNDETERMINED, UNDETERMINED)
 
@@ -117,12 +114,11 @@ def _tasks(config: dict[str, Any]) -> tuple[str, dict[str, str]]:
 def _tokenizer(checkpoint: Checkpoint) -> tuple[dict[str, int], Callable[[str], list[int]]]:
     """The id of each piece, and a way to encode that takes special tokens for what they are."""
     if checkpoint.has("spiece.model") and not checkpoint.has("tokenizer.json"):
-        processor = SentencePieceProcessor(str(checkpoint.file("spiece.model")))
+        processor = checkpoint.sentencepiece("spiece.model")
         return {processor.IdToPiece(id_): id_ for id_ in range(len(processor))}, processor.Encode
-    import tokenizers
-
-    tokenizer = tokenizers.Tokenizer.from_file(str(checkpoint.file("tokenizer.json")))
+    tokenizer = checkpoint.tokenizer
+    tokenizer.no_padding()
     return tokenizer.get_vocab(), lambda prefix: tokenizer.encode(prefix, add_special_tokens=False).ids
 
 
-T5 = Family(spec, keys, text)
+T5 = Family(spec_fields, text, layers, TABLES)

@@ -66,7 +66,8 @@ class Engine:
     ) -> Self:
         hardware = Hardware.choose(device, threads=threads)
         with hardware.in_use():
-            package = Package.load(package_folder(model, hardware), hardware.device).for_languages(source, target)
+            folder = package_folder(model, hardware, source, target)
+            package = Package.load(folder, hardware.device).for_languages(source, target)
             return cls(package, hardware, None if exact else fastest(package, hardware))
 
     @property

@@ -1,5 +1,6 @@
 """A model as one frozen value, and as a folder that may be a stranger's. Translating needs nothing else."""
 
+import logging
 import re
 from dataclasses import asdict, dataclass, field, fields, replace
 from pathlib import Path
@@ -24,6 +25,8 @@ from nmt.translation.model.tokenizer import Tokenizer
 from nmt.translation.model.transformer import Transformer
 from nmt.weights import with_weights
 
+log = logging.getLogger(__name__)
+
 TASK = "translation"
 PRECISIONS = ("int8", "bf16")
 
@@ -42,10 +45,11 @@ class Origin:
 
     @property
     def terms(self) -> str:
-        if not self.licence:
-            return "no licence stated"
-        non_commercial = "-nc" in self.licence.lower() or "noncommercial" in self.licence.lower()
-        return f"licence {self.licence}, for non-commercial use only" if non_commercial else f"licence {self.licence}"
+        return f"licence {self.licence}" if self.licence else "no licence stated"
+
+    @property
+    def non_commercial(self) -> bool:
+        return bool(re.search(r"\bnc\b|non-?commercial", self.licence or "", re.IGNORECASE))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -76,10 +80,20 @@ class Manifest:
 
     def for_languages(self, source: str | None, target: str | None) -> Self:
         """The model as it translates between these. None keeps its own."""
-        sources = self.prompts.sources if self.prompts else [self.source]
-        targets = self.prompts.targets if self.prompts else [self.target]
-        source = matching(source or self.source, sources, "--source")
-        return replace(self, source=source, target=matching(target or self.target, targets, "--target"))
+        known = self._languages
+        source = matching(source or self.source, known.sources, "--source")
+        return replace(self, source=source, target=matching(target or self.target, known.targets, "--target"))
+
+    def require_languages(self, source: str | None, target: str | None) -> None:
+        """Those that are given. The others may be chosen later."""
+        if source:
+            matching(source, self._languages.sources, "--source")
+        if target:
+            matching(target, self._languages.targets, "--target")
+
+    @property
+    def _languages(self) -> Prompts:
+        return self.prompts or Prompts(sources={self.source: []}, targets={self.target: []})
 
     @staticmethod
     def read(folder: Path) -> "Manifest":
@@ -127,7 +141,9 @@ class Package(Manifest):
     @classmethod
     def load(cls, folder: Path, device: torch.device | str = "cpu") -> Self:
         manifest = Manifest.read(folder)
-        spec = manifest.spec
+        spec, origin = manifest.spec, manifest.origin
+        if origin and origin.non_commercial:
+            log.warning(f"{origin.name} is for non-commercial use only ({origin.terms}).")
         tokenizer = Tokenizer.load(folder, spec.specials)
         if (len(tokenizer.source), len(tokenizer.target)) != (spec.source_size, spec.target_size):
             raise damaged(folder / CONFIG, "it does not fit the subword models")

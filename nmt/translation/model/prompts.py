@@ -1,6 +1,6 @@
 """How a pretrained model is told which languages to translate between."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 
 from nmt.errors import UserError
@@ -32,20 +32,43 @@ class Prompts:
         return self.prefixes(pick("en", self.sources), pick("de", self.targets))
 
 
-def matching(wanted: str, known: Collection[str], option: str) -> str:
+def matching(wanted: str, known: Mapping[str, list[int]], option: str) -> str:
     """The model's own code for the language that `option` names."""
-    if wanted in known or not known:
+    if wanted in known:
         return wanted
-    found = languages.best_matches(wanted, known) if wanted != UNDETERMINED else []
-    if len(found) > 1:  # zh alone means its usual script
-        found = [code for code in found if languages.likely_script(code) == languages.likely_script(wanted)] or found
-    if len(found) == 1:
-        return found[0]
-    choices = found or sorted(known)
-    listed = ", ".join(choices[:MOST_LISTED])
-    if len(choices) > MOST_LISTED:
-        listed += f" and {len(choices) - MOST_LISTED} more"
     if wanted == UNDETERMINED:
-        raise UserError(f"The model has several languages, so give {option}: {listed}.")
-    fault = "is more than one of the model's languages" if found else "is not one that the model has"
-    raise UserError(f"{option} {wanted}: that language {fault}. Choose among: {listed}.")
+        if len(known) == 1:
+            return next(iter(known))
+        if any(known.values()):
+            raise UserError(f"The model has several languages, so give {option}: {_listed(known)}.")
+        return wanted  # it needs no telling
+    if not known:
+        return languages.canonical(wanted) or wanted
+
+    found = _meant(wanted, known)
+    if len(set(map(languages.canonical, found))) == 1:  # one language may have two spellings, as in pt_BR and pt_br
+        return found[0]
+    fault = "is more than one of the model's languages" if found else "is not a language that the model has"
+    raise UserError(
+        f"{option} {wanted}: that {fault}. Choose among: {_listed(found or _akin(wanted, known) or known)}."
+    )
+
+
+def _meant(wanted: str, known: Collection[str]) -> list[str]:
+    """A language alone means its usual script: zh is cmn_Hans, rather than cmn_Hant or a cmn that mixes them."""
+    found, script = languages.best_matches(wanted, known), languages.likely_script(wanted)
+    spelt_out = [code for code in known if code.endswith(f"_{script}") and languages.same_language(wanted, code)]
+    if len(spelt_out) == 1:
+        return spelt_out
+    return [code for code in found if languages.likely_script(code) == script] or found
+
+
+def _akin(wanted: str, known: Collection[str]) -> list[str]:
+    """Those that share a word of its name: Norwegian Bokmål and Norwegian Nynorsk for Norwegian."""
+    words = set(languages.english_name(languages.bare_language(wanted)).split())
+    return [code for code in known if words & set(languages.english_name(code).split())]
+
+
+def _listed(codes: Collection[str]) -> str:
+    listed = ", ".join(sorted(codes)[:MOST_LISTED])
+    return listed if len(codes) <= MOST_LISTED else f"{listed} and {len(codes) - MOST_LISTED} more"

@@ -101,6 +101,7 @@ class JsonVocabulary:
         self._tokenizer = tokenizers.Tokenizer.from_buffer(model)
         self._tokenizer.no_truncation()
         self._tokenizer.no_padding()
+        self._tokenizer.encode_special_tokens = True  # as the text that they are
         self._size, self._unk = size, specials.unk
         marks = {id_ for id_, token in self._tokenizer.get_added_tokens_decoder().items() if token.special}
         self._marks = marks | set(specials)  # a user's text that spells one, such as </s>, must not act as one
