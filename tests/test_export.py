@@ -11,10 +11,11 @@ from nmt.translation.model.options import SearchOptions
 ctranslate2 = pytest.importorskip("ctranslate2", reason="needs the extra `export`")
 
 SOURCES, TARGETS = map(list, zip(*toy.pairs(40, seed=5), strict=True))
+FORMATS = ["ctranslate2", "transformers"]
 
 
-def export(cli, model, out):
-    return cli("export", "--to", "ctranslate2", "--model", model, "--out", out)
+def export(cli, model, out, to="ctranslate2"):
+    return cli("export", "--to", to, "--model", model, "--out", out)
 
 
 def opened(folder):
@@ -37,7 +38,11 @@ def test_the_plain_recipe_translates_as_we_do(cli, toy_model, tmp_path, use_vmap
 
 @pytest.mark.parametrize(
     "changes",
-    [{"pre_norm": True}, {"tie_kv": True, "tie_embeddings": False}, {"d_k": 7, "encoder_heads": 5, "d_model": 37}],
+    [
+        {"pre_norm": True, "activation": "gelu"},
+        {"tie_kv": True, "tie_embeddings": False},
+        {"d_k": 7, "encoder_heads": 5, "d_model": 37},
+    ],
 )
 def test_every_shape_gives_our_probabilities(cli, toy_model, tmp_path, changes):
     model = with_random_weights(toy_model, tmp_path / "model", **changes)
@@ -48,16 +53,18 @@ def test_every_shape_gives_our_probabilities(cli, toy_model, tmp_path, changes):
     assert [sum(result.log_probs) for result in results] == pytest.approx(expected, abs=1e-3)
 
 
+@pytest.mark.parametrize("to", FORMATS)
 @pytest.mark.parametrize(("key", "value"), [("architecture", "bilstm"), ("cross_heads", 2)])
-def test_what_it_cannot_express_is_refused_by_name(cli, toy_model, tmp_path, key, value):
-    result = export(cli, with_random_weights(toy_model, tmp_path / "model", **{key: value}), tmp_path / "out")
+def test_what_it_cannot_express_is_refused_by_name(cli, toy_model, tmp_path, key, value, to):
+    result = export(cli, with_random_weights(toy_model, tmp_path / "model", **{key: value}), tmp_path / "out", to)
     assert result.exit_code == 2 and f"{key} = {value!r}" in result.stderr
     assert not (tmp_path / "out").exists()
 
 
-def test_nothing_is_overwritten(cli, toy_model, tmp_path):
+@pytest.mark.parametrize("to", FORMATS)
+def test_nothing_is_overwritten(cli, toy_model, tmp_path, to):
     (tmp_path / "config.json").write_text("mine")
-    result = export(cli, toy_model, tmp_path)
+    result = export(cli, toy_model, tmp_path, to)
     assert result.exit_code == 2 and "already in use" in result.stderr
     assert (tmp_path / "config.json").read_text() == "mine"
 

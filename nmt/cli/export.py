@@ -14,6 +14,7 @@ log = logging.getLogger(__name__)
 
 class Format(StrEnum):
     CTRANSLATE2 = "ctranslate2"
+    TRANSFORMERS = "transformers"
 
 
 def export(
@@ -22,9 +23,10 @@ def export(
     model: options.Model = None,
 ) -> None:
     """Write a model in another program's format."""
-    from nmt.translation.convert import ctranslate2
+    from nmt.translation.convert import ctranslate2, transformers
     from nmt.translation.inference.default import default_model
 
     model = model or default_model()
-    ctranslate2.export(model, out)
+    exports = {Format.CTRANSLATE2: ctranslate2.export, Format.TRANSFORMERS: transformers.export}
+    exports[to](model, out)
     log.info(f"Wrote {model} for {to} to {out}")
