@@ -21,6 +21,7 @@ from nmt.text.cleaning import clean_source, clean_target
 from nmt.translation.data.corpus import ParallelFiles, Part
 from nmt.translation.data.folders import arrange, discover
 from nmt.translation.model.options import SearchOptions
+from nmt.translation.model.prompts import UNDETERMINED
 
 if TYPE_CHECKING:
     from nmt.translation.inference.engine import Engine
@@ -54,8 +55,10 @@ def analyse_heads(
     sample = Sample([sources[i] for i in rows], [targets[i] for i in rows], [pairs[i][1] for i in rows])
 
     maps = attention_maps(engine, list(zip(sample.sources, sample.targets, strict=True)))
-    rare = rare_among(map(engine.source.pieces, sources)), rare_among(map(engine.target.pieces, targets))
-    heads = profile(bar(maps, "Describing heads", total=len(rows)), *rare)
+    rare_source = rare_among(engine.source.pieces(engine.source_prefix + ids) for ids in sources)
+    rare_target = rare_among(engine.target.pieces(engine.target_prefix + ids) for ids in targets)
+    prefixes = len(engine.source_prefix), len(engine.target_prefix)
+    heads = profile(bar(maps, "Describing heads", total=len(rows)), rare_source, rare_target, prefixes)
     whole = _ablate(engine, sample, heads)
     summary = {"model": digest(model / WEIGHTS), "split": split, "sentences": len(rows), **whole, "heads": heads}
     write_json(out / SUMMARY, summary)
@@ -66,11 +69,13 @@ def analyse_heads(
 def _read_pairs(model: Path, data: Path | None, languages: tuple[str, str], encoding: str) -> tuple[str, list[Any]]:
     parts: dict[str, Part]
     if data:
+        if UNDETERMINED in languages:
+            raise UserError(f"{data}: the model does not say which of its sides to read. Give --source and --target.")
         parts = arrange(discover(data), *languages)
     else:
         parts, encoding = {"valid": ParallelFiles(*(model / "data" / f"valid.{side}" for side in languages))}, "utf-8"
         if not all(path.exists() for path in parts["valid"].files):
-            raise UserError(f"{model}: its validation set is not with it. Give --data a folder of parallel text.")
+            raise UserError("The model's validation set is not with it. Give --data a folder of parallel text.")
     for split, name in SPLITS.items():
         if split in parts:
             parts[split].check(encoding)

@@ -51,15 +51,20 @@ def rare_among(sentences: Iterable[list[str]]) -> IsRare:
     return lambda word: counts[word] <= most and any(map(str.isalpha, word)) and word not in (START, END)
 
 
-def profile(maps: Iterable[AttentionMap], rare_source: IsRare, rare_target: IsRare) -> list[dict[str, Any]]:
-    """A row for each head. Every figure is a mean over queries, and "even" is what uniform attention would score."""
+def profile(
+    maps: Iterable[AttentionMap], rare_source: IsRare, rare_target: IsRare, prefixes: tuple[int, int] = (0, 0)
+) -> list[dict[str, Any]]:
+    """A row for each head. Every figure is a mean over queries, and "even" is what uniform attention would score.
+
+    `prefixes` counts the pieces that name the languages, before each source and before each target.
+    """
     sums: dict[tuple[str, str], np.ndarray] = {}  # (kind, figure) -> [layers, heads + 1]; the extra head is even
     counts: Counter[tuple[str, str]] = Counter()
     for attention in maps:
         for kind, weights in attention.weights.items():
             _, key_pieces = attention.axes(kind)
             keys = _describe(key_pieces, rare_target if kind == "decoder" else rare_source)
-            for figure, values in _figures(kind, weights, keys).items():
+            for figure, values in _figures(kind, weights, keys, prefixes).items():
                 sums[kind, figure] = sums.get((kind, figure), 0) + values.sum(-1, dtype=np.float64)
                 counts[kind, figure] += values.shape[-1]
 
@@ -85,7 +90,7 @@ def role(own: dict[str, float], even: dict[str, float]) -> dict[str, str | None]
     return {"role": leaning if clear else broad, "leaning": leaning}
 
 
-def _figures(kind: str, weights: np.ndarray, keys: Pieces) -> dict[str, np.ndarray]:
+def _figures(kind: str, weights: np.ndarray, keys: Pieces, prefixes: tuple[int, int]) -> dict[str, np.ndarray]:
     """Each figure as [layers, heads + 1, the queries to which it applies]."""
     layers, _, rows, columns = weights.shape
     query, key = np.indices((rows, columns))
@@ -94,7 +99,8 @@ def _figures(kind: str, weights: np.ndarray, keys: Pieces) -> dict[str, np.ndarr
     weights = np.concatenate([weights, even], axis=1)
 
     # Cross-attention is measured from the diagonal: the place in the source that is as far along as the query.
-    distance = np.abs(key - query * ((columns - 1) / max(rows - 1, 1)))
+    first_key, first_query = prefixes if kind == "cross" else (0, 0)
+    distance = np.abs(key - np.interp(query, [first_query, rows - 1], [first_key, columns - 1]))
     masks = {"punctuation": keys.punctuation[key], "rare": keys.rare[key]}
     if kind == "decoder":
         masks["start"] = key == 0
