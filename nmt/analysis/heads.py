@@ -55,10 +55,9 @@ def analyse_heads(
     sample = Sample([sources[i] for i in rows], [targets[i] for i in rows], [pairs[i][1] for i in rows])
 
     maps = attention_maps(engine, list(zip(sample.sources, sample.targets, strict=True)))
-    rare_source = rare_among(engine.source.pieces(engine.source_prefix + ids) for ids in sources)
-    rare_target = rare_among(engine.target.pieces(engine.target_prefix + ids) for ids in targets)
+    rare = rare_among(map(engine.source.pieces, sources)), rare_among(map(engine.target.pieces, targets))
     prefixes = len(engine.source_prefix), len(engine.target_prefix)
-    heads = profile(bar(maps, "Describing heads", total=len(rows)), rare_source, rare_target, prefixes)
+    heads = profile(bar(maps, "Describing heads", total=len(rows)), *rare, prefixes)
     whole = _ablate(engine, sample, heads)
     summary = {"model": digest(model / WEIGHTS), "split": split, "sentences": len(rows), **whole, "heads": heads}
     write_json(out / SUMMARY, summary)
@@ -141,11 +140,12 @@ def table(heads: list[dict[str, Any]]) -> Table:
 
 
 def shares_table(heads: list[dict[str, Any]]) -> Table:
+    shown = [key for key in PATTERNS if any(key in head for head in heads)]
     groups = [
-        [[name(head), *(f"{100 * head[key]:.0f}" if key in head else "" for key in PATTERNS)] for head in group]
+        [[name(head), *(f"{100 * head[key]:.0f}" if key in head else "" for key in shown)] for head in group]
         for group in _by_layer(heads)
     ]
-    return Table(["% of weight on", *PATTERNS.values()], groups, "l" + "r" * len(PATTERNS))
+    return Table(["% of weight on", *(PATTERNS[key] for key in shown)], groups, "l" + "r" * len(shown))
 
 
 def _by_layer(heads: list[dict[str, Any]]) -> Iterable[list[dict[str, Any]]]:

@@ -21,6 +21,7 @@ PATTERNS = {
     "same_word": "same word",
     "rare": "rare words",
     "diagonal": "diagonal",
+    "prefix": "language prefix",
 }
 BROAD = "broad"
 ROLE_SHARE, ROLE_LIFT = 0.5, 2.0  # a role takes half of the weight, and twice what even attention would give it
@@ -101,7 +102,8 @@ def _figures(kind: str, weights: np.ndarray, keys: Pieces, prefixes: tuple[int, 
     # Cross-attention is measured from the diagonal: the place in the source that is as far along as the query.
     first_key, first_query = prefixes if kind == "cross" else (0, 0)
     distance = np.abs(key - np.interp(query, [first_query, rows - 1], [first_key, columns - 1]))
-    masks = {"punctuation": keys.punctuation[key], "rare": keys.rare[key]}
+    prefix = (key > 0) & (key <= prefixes[1]) if kind == "decoder" else key < prefixes[0]
+    masks = {"punctuation": keys.punctuation[key] & ~prefix, "rare": keys.rare[key] & ~prefix, "prefix": prefix}
     if kind == "decoder":
         masks["start"] = key == 0
     else:
