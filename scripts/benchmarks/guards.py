@@ -5,6 +5,7 @@ import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache
 from itertools import cycle, islice
 from pathlib import Path
@@ -16,7 +17,6 @@ from benchmarks.suite import THREADS, Setup, log
 from nmt.errors import UserError
 from nmt.text.lines import read_lines, write_lines
 from nmt.translation.inference.translator import Translator
-from nmt.translation.model.options import SearchOptions
 from nmt.translation.scoring import bleu
 
 BARE = "no guards"
@@ -70,9 +70,8 @@ def news(setup: Setup, language: str) -> list[str]:
 
 def bare(translator: Translator, lines: list[str], beam: int) -> list[str]:
     engine = translator.engine
-    return engine.target.decode(
-        [found[0].ids for found in engine.search(engine.source.encode(lines), SearchOptions(beam=beam))]
-    )
+    search = replace(engine.package.search, beam=beam)
+    return engine.target.decode([found[0].ids for found in engine.search(engine.source.encode(lines), search)])
 
 
 def timed(translate: Callable[..., list[str]], translator: Translator, lines: list[str], beam: int) -> tuple:
