@@ -55,7 +55,12 @@ _TIME = re.compile(
     (?P<clock>{_CLOCK})(?:[ ]o'clock)?[ ]?(?P<half>[ap])(?:(?P<dots>\.)[ ]?m\b(?:\.(?!["')]*$))?|m\b)""",
     re.VERBOSE | re.IGNORECASE,
 )
-_DATE = re.compile(r"(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.? $").search
+# After these, a number is no hour, though a time follows it: May 5 and 6 p.m., $5 until 9 p.m.
+_NO_HOUR = re.compile(
+    rf"""(?:(?:Jan|Feb|Mar|Apr|May|Jun|Jul|Aug|Sep|Oct|Nov|Dec)[a-z]*\.?[ ]|{_CURRENCY}[ ]?|\#|[0-9]/
+    |\b(?i:room|hall|table|floor|gate|platform|track|line|route|channel|under|over|aged?)[ ])$""",
+    re.VERBOSE,
+).search
 
 _POINT, _COMMA = Separators(decimal=".", group=","), Separators(decimal=",", group=".")
 
@@ -93,9 +98,9 @@ class Notation:
                 continue
             hour, minutes = _on_24_hours(match["clock"], match["half"])
             start, written = match.start("clock"), f"{hour}:{minutes}"
-            if match["opening"] and not _before(_DATE, text, match.start()):
+            if match["opening"] and (":" in match["opening"] or not _before(_NO_HOUR, text, match.start())):
                 first, first_minutes = _on_24_hours(match["opening"], match["half"])
-                if (first, first_minutes) > (hour, minutes):  # 11-1 p.m.
+                if (first, first_minutes) >= (hour, minutes):  # 11-1 p.m., 8-8 p.m.
                     first = (first + 12) % 24
                 yield Quantity(*match.span("opening"), f"{first}:{first_minutes}")
             yield Quantity(start, match.end(), written)
