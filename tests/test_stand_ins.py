@@ -5,7 +5,13 @@ import re
 import pytest
 from scripted import ScriptedEngine
 
+from nmt.text.subwords import Subwords
 from nmt.translation.inference.translator import Translator
+
+
+class SpellsNoChinese(Subwords):
+    def encode(self, lines):
+        return super().encode([re.sub("[^ -я]", "", line) for line in lines])
 
 
 def translate(line, reply):
@@ -34,7 +40,7 @@ def test_a_good_model_reads_the_real_text_once(line, reply, expected):
     assert (translation.text, translation.flags, read) == (expected or reply, set(), [line])
 
 
-@pytest.mark.parametrize("span", ["Łukasz", "São Tomé", "東京", "<", "😀", "75 m²", "2½", "example.org/~ann"])
+@pytest.mark.parametrize("span", ["Łukasz", "São Tomé", "東京", "<", "😀", "👩\u200d🔧", "75 m²", "2½", "example.org/~ann"])
 def test_what_it_cannot_spell_has_a_stand_in_at_once(span):
     translation, read = translate(f"A man sees {span} near X1 or 731.", str.upper)
     assert (translation.text, len(read)) == (f"A MAN SEES {span} NEAR X1 OR 731.", 1)
@@ -60,3 +66,12 @@ def test_what_it_changes_gets_one_on_a_second_try(span, wrong, written):
 def test_if_it_loses_the_stand_in_too_the_sentence_is_cut():
     translation, _ = translate("A man sees 東京 near 25 dogs.", lambda text: re.sub(r"X?\d+", "", text).upper())
     assert (translation.text, translation.flags) == ("A MAN SEES 東京 NEAR 25 DOGS.", {"cut"})
+
+
+@pytest.mark.parametrize("source", ["ru", "und"])
+def test_a_model_that_needs_no_source_language_reads_every_script_that_it_can_spell(source):
+    engine = ScriptedEngine(lambda _: "Der Hund sieht X1.", pretrained=True, source=source)
+    subwords = Subwords.learn(["Собака видит кошку.", "Der Hund sieht X1."], 1000, [])
+    engine.source = engine.target = SpellsNoChinese(subwords.model)
+    assert Translator(engine).translate(["Собака видит 東京."]) == ["Der Hund sieht 東京."]
+    assert engine.read == ["Собака видит X1."]

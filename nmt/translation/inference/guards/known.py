@@ -40,10 +40,14 @@ def learnt_alphabet(conventions: Conventions, language: str) -> set[str]:
 
 
 def spelt_alphabet(known: KnownWords) -> set[str]:
-    """The characters that a pretrained model reads as they are: Latin, marks and signs, and its source's script."""
+    """The characters that a pretrained model reads as they are: Latin, marks and signs, and its source's script.
+
+    Where the source is unknown, as for a model of many languages, that is any script.
+    """
     characters = {chr(code) for codes in _ANY_LANGUAGE for code in codes}
     if not is_written_in_latin(known.language):
-        characters |= _in_script_of(known.language, set(map(chr, range(0x250, 0xD800))))
+        others = set(map(chr, range(0x250, 0xD800)))
+        characters |= _in_script_of(known.language, others) or others
     read = set(known.vocabulary.decode(known.vocabulary.encode([" ".join(sorted(characters))]))[0])
 
     def is_read(character: str) -> bool:

@@ -110,6 +110,8 @@ class Spans:
 
     def _belong_together(self, kind: str, gap: str, next_kind: str) -> bool:
         """São Tomé is one span. Two numbers in a row are not."""
+        if gap == "\u200d":  # it makes one emoji of two, and a tokenizer would drop it
+            return kind == next_kind == "symbol"
         if gap != " ":
             return not gap
         return not kind == next_kind == "number" if self._merges_all else {kind, next_kind} <= {"word", "symbol"}
