@@ -7,6 +7,7 @@ import pytest
 import toy
 from corpora import write_split
 
+from nmt.errors import UserError
 from nmt.folder import read_json
 from nmt.translation.inference.default import choose_default, default_model
 from nmt.translation.project import BUNDLED
@@ -102,3 +103,9 @@ def test_a_worse_run_says_so_and_leaves_the_handed_in_translations(cli, project,
         assert "The default model is checkpoints/good: " in second.stderr
         assert f"Left {submission} as it is, since checkpoints/good comes before this run" in second.stderr
         assert submission.read_bytes() == (good / "private_test_translations.txt").read_bytes()
+
+
+@pytest.mark.parametrize("languages", [{"target": "en"}, {"source": "deu", "target": "German"}])
+def test_no_model_is_fetched_from_a_language_into_itself(project, languages):
+    with pytest.raises(UserError, match="--source"):
+        default_model(**languages)

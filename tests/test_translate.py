@@ -185,6 +185,11 @@ def test_a_mistake_is_one_line(cli, toy_model, tmp_path, monkeypatch, arguments,
     assert cause in result.stderr
 
 
+def test_a_missing_file_is_not_said_to_be_missing_from_a_model_that_is_no_folder(cli):
+    result = cli("translate", "absent.en", "--model", "hf:owner/name")
+    assert result.stderr == "Error: absent.en: no such file. Check the name.\n"
+
+
 def test_it_ends_with_its_reader_even_in_the_middle_of_a_block(toy_model, lines, tmp_path):
     (tmp_path / "big.en").write_text("\n".join(lines), encoding="utf-8")
     program = (

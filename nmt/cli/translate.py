@@ -189,7 +189,8 @@ def _find(file: Path | None, model: Path, anywhere: bool) -> Path | None:
     if anywhere and not places:
         places = [folder / file for folder in data_folders() if (folder / file).exists()]
     if not places:
-        raise UserError(f"{file}: no such file, here or in {model / 'data'}. Check the name.")
+        elsewhere = f", here or in {model / 'data'}" if model.is_dir() else ""  # hf:OWNER/NAME is no folder
+        raise UserError(f"{file}: no such file{elsewhere}. Check the name.")
     log.info(f"{file} is not in this folder, so reading {places[0]}")
     return places[0]
 

@@ -76,6 +76,8 @@ def default_model(source: str | None = None, target: str | None = None) -> Path:
     """A local model that has these languages, or else OPUS-MT's. It is also named on the log."""
     default = choose_default(source=source, target=target)
     if default is None and target:
+        if same_language(source or "en", target):
+            raise UserError(f"No model in checkpoints/ translates into {target}. Name another language as --source.")
         pair = f"{bare_language(source or 'en')}-{bare_language(target)}"
         default = Default(Path(f"hf:Helsinki-NLP/opus-mt-{pair}"), "no model in checkpoints/ has these languages")
     if default is None and source:
