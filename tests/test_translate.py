@@ -6,6 +6,7 @@ import os
 import select
 import subprocess
 import sys
+import time
 
 import pytest
 from hypothesis import HealthCheck, given, settings
@@ -207,6 +208,16 @@ def test_it_ends_with_its_reader_even_in_the_middle_of_a_block(toy_model, lines,
         finally:
             process.kill()
         assert process.stderr.read() == b""
+
+
+def test_a_slow_reader_gets_every_line_of_unbuffered_output(toy_model, tmp_path):
+    text = b"12345 67890 12345 67890\n" * 10_000  # more than a pipe holds
+    (tmp_path / "big.en").write_bytes(text)
+    command = [sys.executable, "-u", "-m", "nmt", "translate", tmp_path / "big.en", "--model", toy_model]
+    with subprocess.Popen(command, bufsize=0, stdout=subprocess.PIPE) as process:
+        first = process.stdout.read(1000) + process.stdout.read(1000)  # the second is past the first few lines
+        time.sleep(0.5)
+        assert len(first + process.stdout.read()) == len(text)
 
 
 def test_a_pipe_is_answered_line_by_line_in_utf8_and_may_close_early(toy_model, lines, expected):

@@ -86,18 +86,18 @@ def translate(
     progress = bar(description="Translating", unit=" lines", disable=sys.stdout.isatty())
     with Review(translator.engine.package.source, flags) as review, progress:
         for lines in _small_start(read_blocks(file, encoding)):
-            with _ending_with_the_reader():
-                if n_best or attention:
-                    found = _print_in_detail(translator, lines, review.lines + 1, search, n_best, attention)
-                else:
-                    found = _print_translations(translator, lines, search)
+            if n_best or attention:
+                found = _print_in_detail(translator, lines, review.lines + 1, search, n_best, attention)
+            else:
+                found = _print_translations(translator, lines, search)
             review.add(lines, found)
             progress.update(len(lines))
     review.report()
 
 
 def _print_translations(translator: "Translator", lines: list[str], search: _Search) -> list["Flags"]:
-    results = translator.flagged(lines, *search)
+    with _ending_with_the_reader():
+        results = translator.flagged(lines, *search)
     options.print_lines(text for text, _ in results)
     return [flags for _, flags in results]
 
@@ -106,7 +106,8 @@ def _print_in_detail(
     translator: "Translator", lines: list[str], first: int, search: _Search, n_best: int | None, attention: Path | None
 ) -> list["Flags"]:
     """For --n-best and --attention. `first` is the number of the first line."""
-    results = translator.n_best(lines, n_best or 1, *search)
+    with _ending_with_the_reader():
+        results = translator.n_best(lines, n_best or 1, *search)
     best = [choices[0] for choices in results]
     if n_best:
         numbered = enumerate(results, first)
@@ -144,7 +145,10 @@ def _check_flags_file(flags: Path, file: Path | None) -> None:
 
 @contextmanager
 def _ending_with_the_reader() -> Iterator[None]:
-    """End as soon as nobody reads the output, as after `| head`, and not only when the next block is written."""
+    """End as soon as nobody reads the output, as after `| head`, and not only when the next block is written.
+
+    Print nothing inside: the timer would cut a write short, and unbuffered output (python -u) would lose the rest.
+    """
     try:
         output = select.poll()
         output.register(sys.stdout, select.POLLOUT)
