@@ -76,6 +76,11 @@ def test_a_file_in_another_language_gets_a_warning(run):
     assert "mostly" not in run([*french, LONG, LONG]).stderr
 
 
+@pytest.mark.parametrize("german", ["Wann möchtest du beginnen?", "Tom bat Mary, ihren Mantel abzulegen."])
+def test_a_sentence_of_which_the_detector_is_unsure_is_translated(german):
+    assert "target-language" not in trace(german, source="de", target="en").flags
+
+
 def test_only_a_sentence_that_is_plainly_in_the_target_language_stays():
     assert trace(GERMAN).text == GERMAN
     assert trace("A man sees it. Das weiß ich leider nicht.").text == "A MAN SEES IT. Das weiß ich leider nicht."

@@ -27,8 +27,8 @@ class Identifier:
         return self._seems_target(own_words) or not any(map(str.isalpha, own_words))
 
     def _seems_target(self, text: str) -> bool:
-        """Even to a detector that expects the source language, it is not that."""
-        return _detect(text, self._source) != self._source and _detect(text, self._target) == self._target
+        """Even to a detector that expects the source language, it is the target."""
+        return _detect(text, self._source) == self._target
 
 
 class Census:
@@ -41,7 +41,7 @@ class Census:
     def add(self, lines: list[str]) -> None:
         if self._source:
             for line in lines[:: 1 + len(lines) // _SAMPLE]:
-                language = _detect(line, self._source, best_effort=False)
+                language = _detect(line, self._source)
                 self._characters[language] += len(line) * len(lines) // min(len(lines), _SAMPLE)
 
     def other_language(self) -> str | None:
@@ -58,9 +58,9 @@ def _code(tag: str) -> str | None:
     return code if code in _DETECTED else None
 
 
-def _detect(text: str, expected: str | None, best_effort: bool = True) -> str | None:
+def _detect(text: str, expected: str | None) -> str | None:
     try:
-        is_reliable, _, found = pycld2.detect(text, isPlainText=True, hintLanguage=expected, bestEffort=best_effort)
+        is_reliable, _, found = pycld2.detect(text, isPlainText=True, hintLanguage=expected)
     except (pycld2.error, ValueError):  # it refuses control characters and noncharacters
         return None
     _, code, percent, _ = found[0]
