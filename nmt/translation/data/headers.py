@@ -12,9 +12,10 @@ _ROLE_WORDS = {
     "target": {"target", "tgt", "trg", "output", "translation", "reference", "ziel", "zieltext", "übersetzung"},
     "source": {"source", "src", "input", "original", "quelle", "ausgangstext"},
 }
-_TEXT_WORDS = {"text", "sentence", "sentences", "segment", "phrase"}
+_TEXT_WORDS = {"text", "sentence", "sentences", "sent", "segment", "phrase"}
 _ROW_LABELS = {"id", "no", "nr"}  # more often than Indonesian, Norwegian and Ndebele
 _LANGUAGE_COLUMN = re.compile(r"(\w+?)[ _-]?lang(?:uage)?")  # source_lang
+_CAMEL_CASE = re.compile(r"(?<=[a-z])(?=Text|Sent)")  # germanText
 
 Column = Sequence[str]  # its first cells
 
@@ -81,7 +82,7 @@ def _heading(cell: str, column: Column, asked: Sequence[str]) -> Heading:
     cell = cell.strip()
     heading = Heading(cell, running_text=_is_running_text(column))
     words = _words(cell.partition("(")[0])
-    for spelling in _spellings(cell.lower()):
+    for spelling in _spellings(_CAMEL_CASE.sub("_", cell).lower()):
         if spelling in _ROW_LABELS and spelling not in asked and not heading.running_text:
             return heading
         if tag := _language(spelling, asked):
@@ -95,9 +96,10 @@ def _heading(cell: str, column: Column, asked: Sequence[str]) -> Heading:
 
 
 def _spellings(cell: str) -> Iterator[str]:
-    """Where a heading may name a language: pt-BR, German (formal), english_sentence, Source (de)."""
+    """Where a heading may name a language: pt-BR, German (formal), english_sentence, lang_de, Source (de)."""
     outside, _, inside = cell.removesuffix(")").partition("(")
     yield cell
+    yield re.sub("^lang(?:uage)?[ _-]", "", cell)
     for part in (outside, inside):
         words = [word for word in _words(part) if word not in _TEXT_WORDS | {"word", "words"} and not _role([word])]
         yield " ".join(words)
