@@ -40,7 +40,9 @@ def test_a_good_model_reads_the_real_text_once(line, reply, expected):
     assert (translation.text, translation.flags, read) == (expected or reply, set(), [line])
 
 
-@pytest.mark.parametrize("span", ["Łukasz", "São Tomé", "東京", "<", "😀", "👩\u200d🔧", "75 m²", "2½", "example.org/~ann"])
+@pytest.mark.parametrize(
+    "span", ["Łukasz", "São Tomé", "東京", "<", "😀", "👩\u200d🔧", "75 m²", "2½", "example.org/~ann"]
+)
 def test_what_it_cannot_spell_has_a_stand_in_at_once(span):
     translation, read = translate(f"A man sees {span} near X1 or 731.", str.upper)
     assert (translation.text, len(read)) == (f"A MAN SEES {span} NEAR X1 OR 731.", 1)
