@@ -76,7 +76,9 @@ def test_a_file_in_another_language_gets_a_warning(run):
     assert "mostly" not in run([*french, LONG, LONG]).stderr
 
 
-@pytest.mark.parametrize("german", ["Wann möchtest du beginnen?", "Tom bat Mary, ihren Mantel abzulegen."])
+@pytest.mark.parametrize(
+    "german", ["Wann möchtest du beginnen?", "Tom bat Mary, ihren Mantel abzulegen.", "Ich fliege morgen nach Boston."]
+)
 def test_a_sentence_of_which_the_detector_is_unsure_is_translated(german):
     assert "target-language" not in trace(german, source="de", target="en").flags
 
@@ -86,4 +88,5 @@ def test_only_a_sentence_that_is_plainly_in_the_target_language_stays():
     assert trace("A man sees it. Das weiß ich leider nicht.").text == "A MAN SEES IT. Das weiß ich leider nicht."
     for english in ("She works at Deutsche Gesellschaft Zusammenarbeit.", 'He said "Ich habe heute keine Zeit".'):
         assert trace(english).text == english.upper()
+    assert not trace("ICH HABE HEUTE LEIDER KEINE ZEIT FÜR DICH.", source="de-CH").flags  # one language on both sides
     assert not trace("Ich habe heute keine Zeit.", source="gsw").flags  # a relative that the detector lacks

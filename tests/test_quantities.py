@@ -32,6 +32,7 @@ def translate(line, **options):
         ("from 7 to 9 p.m. and 11-1pm", "from 19:00 to 21:00 and 11:00-13:00"),
         ("open 8-8 p.m. or 9 to 9 am on", "open 8:00-20:00 or 21:00 to 9:00 on"),
         ("May 5 and 6 p.m. on", "May 5 and 18:00 on"),
+        ("hours:7-9pm on", "hours:19:00-21:00 on"),
         ("$5 until 9 pm or € 7 till 11 pm on", "$5 until 21:00 or € 7 till 23:00 on"),
         ("5/6 - 7 pm for #4 - 5 pm on", "5/6 - 19:00 for #4 - 17:00 on"),
         ("Room 4 - 3 pm or table 2 until 9 pm on", "Room 4 - 15:00 or table 2 until 21:00 on"),

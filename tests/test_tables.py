@@ -66,6 +66,13 @@ def test_quotes_that_no_spreadsheet_would_have_written_are_text(tmp_path):
     assert pairs_of(find(tmp_path), encoding="utf-16le") == [PAIRS[3], *PAIRS[5:]]
 
 
+def test_a_table_with_the_target_first_and_no_known_header_is_refused(tmp_path):
+    rows = [("Mein Bruder repariert heute sein Fahrrad.", "My brother is mending his bicycle today.")] * 3
+    (tmp_path / "train.tsv").write_text(joined([("Unsere Fassung", "Vom Kunden"), *rows]))
+    with pytest.raises(UserError, match="is in de, not en"):
+        prepared(tmp_path, tmp_path / "out")
+
+
 def test_the_header_gives_the_languages(tmp_path):
     (tmp_path / "train.csv").write_text("French,English\nun chien,a dog\n")
     forwards, backwards = find(tmp_path), find(tmp_path, source="fr")

@@ -6,9 +6,11 @@ from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from nmt.errors import UserError
+from nmt.text.identifying import Identifier
 from nmt.text.lines import read_lines
 from nmt.text.tables import SEPARATOR_NAMES, Dialect, Record, find_dialect
 from nmt.translation.data.corpus import OneFile, Row
@@ -18,6 +20,7 @@ from nmt.translation.data.sides import USUAL, fill_direction
 log = logging.getLogger(__name__)
 
 _TITLE_ROWS = 10  # a header is looked for this far down
+_IDENTIFIED_ROWS = 200
 _ATTRIBUTION = "CC-BY "  # begins Tatoeba's third column
 # Codes that a word list may well begin with.
 _ALSO_WORDS = {"am", "an", "as", "be", "da", "he", "hi", "id", "is", "ja", "my", "no", "or", "so", "to", "wo"}
@@ -44,8 +47,14 @@ class Table(OneFile):
 
     def check(self, encoding: str) -> None:
         if not self._layout(encoding).has_header:
-            _, source, _ = next(self.rows(encoding, strict=False))
-            log.info(f"{self.path} has no header. Its first column, with {source[:40]!r}, is taken as {self.source}.")
+            _, sources, _ = zip(*islice(self.rows(encoding, strict=False), _IDENTIFIED_ROWS), strict=True)
+            first = f"Its first column, with {sources[0][:40]!r},"
+            if Identifier(self.source, self.target).is_mostly_in_target_language(sources):
+                raise UserError(
+                    f"{self.path} has no header that names its languages. {first} is in {self.target}, not "
+                    f"{self.source}. Make its first row name the columns {self.target} and {self.source}."
+                )
+            log.info(f"{self.path} has no header. {first} is taken as {self.source}.")
 
     def rows(self, encoding: str, *, strict: bool = True) -> Iterator[Row]:
         layout = self._layout(encoding)

@@ -5,8 +5,8 @@ from collections import Counter
 from pathlib import Path
 from typing import Self
 
+from nmt.text.identifying import Census
 from nmt.text.languages import english_name
-from nmt.translation.inference.guards.identifying import Census
 from nmt.translation.inference.results import Flag, Flags
 
 log = logging.getLogger(__name__)

@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 from nmt import threads
 from nmt.errors import UserError
 from nmt.text.cleaning import clean_source
+from nmt.text.identifying import Identifier
 from nmt.text.lines import check_aligned, one_line
 from nmt.translation.inference.guards.checks import Verdict, has_letters, is_short, without_loops
-from nmt.translation.inference.guards.identifying import Identifier
 from nmt.translation.inference.guards.masking import Passage
 from nmt.translation.inference.guards.planning import Plan, Planner
 from nmt.translation.inference.guards.splitting import sentences

@@ -51,7 +51,7 @@ _REACH = 40  # characters before a number in which to look for these
 _CLOCK = r"(?:1[0-2]|0?[1-9])(?:[:.][0-5][0-9]){0,2}"
 _HALF_OF_DAY = re.compile(r"[0-9k] ?[AaPp]\.? ?[Mm]\b").search
 _TIME = re.compile(
-    rf"""(?<![\w.,:])(?:(?P<opening>{_CLOCK})(?:[ ]?[-–][ ]?|[ ](?:to|and|or|till|until)[ ]))?
+    rf"""(?<![\w.,])(?<![0-9]:)(?:(?P<opening>{_CLOCK})(?:[ ]?[-–][ ]?|[ ](?:to|and|or|till|until)[ ]))?
     (?P<clock>{_CLOCK})(?:[ ]o'clock)?[ ]?(?P<half>[ap])(?:(?P<dots>\.)[ ]?m\b(?:\.(?!["')]*$))?|m\b)""",
     re.VERBOSE | re.IGNORECASE,
 )

@@ -2,6 +2,7 @@
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 
 import pycld2
 
@@ -18,13 +19,23 @@ _BORROWED = re.compile(r"""(?<=\w)[:,]? "[^"]*"|\b[A-ZÀ-Þ]\w+(?: [A-ZÀ-Þ]\w+
 class Identifier:
     def __init__(self, source: str, target: str) -> None:
         self._source, self._target = _code(source), _code(target)
+        if self._source == self._target:  # two varieties of one language, which it cannot tell apart
+            self._source = self._target = None
 
     def is_in_target_language(self, sentence: str) -> bool:
         """Only if it plainly is. Never if the detector lacks either language, since it would take it for a relative."""
         if not (self._source and self._target and self._seems_target(sentence)):
             return False
+        # A single name can sway it too: Tom kam nach Boston.
+        small_words = " ".join(word for word in sentence.split() if not word[0].isupper())
+        if _best_guess(small_words, self._source) == self._source:
+            return False
         own_words = _BORROWED.sub(" ", sentence)
         return self._seems_target(own_words) or not any(map(str.isalpha, own_words))
+
+    def is_mostly_in_target_language(self, lines: Sequence[str]) -> bool:
+        """Taken together, so that a list of single words tells too."""
+        return bool(self._source and self._target) and self._seems_target(" ".join(lines))
 
     def _seems_target(self, text: str) -> bool:
         """Even to a detector that expects the source language, it is the target."""
@@ -56,6 +67,12 @@ def _code(tag: str) -> str | None:
     language = bare_language(tag)
     code = _OWN_CODES.get(language, language)
     return code if code in _DETECTED else None
+
+
+def _best_guess(text: str, expected: str) -> str:
+    """Of text that `_detect` has taken."""
+    _, _, found = pycld2.detect(text, isPlainText=True, hintLanguage=expected, bestEffort=True)
+    return found[0][1].partition("-")[0]
 
 
 def _detect(text: str, expected: str | None) -> str | None:
