@@ -104,6 +104,17 @@ def test_consistency_adds_the_divergence_between_twin_rows(monkeypatch):
 
 
 @pytest.mark.parametrize("smoothing", [0.0, 0.1])
+def test_the_loss_takes_a_bias_and_a_frozen_table(smoothing):
+    hidden, table, targets = output_layer(64, 400)
+    table, bias, criterion = table.detach(), torch.randn(400), loss.CrossEntropy(smoothing)
+    logits, arguments = hidden @ table.T + bias, (hidden, table, targets, targets != 0)
+    plain = functional.cross_entropy(logits, targets, ignore_index=0, reduction="sum", label_smoothing=smoothing)
+    samples = torch.stack([criterion.sampled(*arguments, torch.ones(400), 200, bias) for _ in range(50)])
+    assert samples.mean().item() == pytest.approx(plain.item(), rel=0.01)
+    assert_same_with_gradients(criterion(*arguments, bias=bias), plain, [hidden])
+
+
+@pytest.mark.parametrize("smoothing", [0.0, 0.1])
 def test_the_sampled_loss_and_its_gradient_average_to_the_exact_ones(smoothing):
     hidden, table, targets = output_layer(64, 2000)
     criterion, arguments, prior = loss.CrossEntropy(smoothing), (hidden, table, targets, targets != 0), torch.rand(2000)

@@ -19,11 +19,26 @@ Packed = tuple[Tensor, Tensor]  # panels and terms, as nmt.kernels.product descr
 
 class Linear(nn.Linear):
     processor: Processor | None = None  # see `train_with_int8`
+    _kept: tuple[Packed, Packed] | None = None  # frozen weights are packed only once
 
     def forward(self, x: Tensor) -> Tensor:
         if self.processor and self.training:
-            return _Int8Product.apply(x, self.weight, self.bias, self.processor)
+            return _Int8Product.apply(x, self.weight, self.bias, self._packed(self.processor), self.processor)
         return super().forward(x)
+
+    def _packed(self, processor: Processor) -> tuple[Packed, Packed]:
+        """For the output, and for the input's gradient."""
+        from nmt.kernels import team, training  # LLVM is installed only where there are kernels
+
+        if self._kept:
+            return self._kept
+        weight = self.weight.detach()
+        onward = packed(weight, None if self.bias is None else self.bias.detach(), processor)
+        back = _room(self.in_features, self.out_features, processor)
+        team.run(training.pack_columns, processor, *back, weight)  # now, while the weights are in the cache
+        if not self.weight.requires_grad:
+            self._kept = onward, back
+        return onward, back
 
 
 def train_with_int8(model: nn.Module) -> None:
@@ -35,11 +50,10 @@ def train_with_int8(model: nn.Module) -> None:
 
 class _Int8Product(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, x: Tensor, weight: Tensor, bias: Tensor, processor: Processor) -> Tensor:
-        from nmt.kernels import team, training  # LLVM is installed only where there are kernels
-
-        onward, ctx.back = packed(weight, bias, processor), _room(weight.size(1), weight.size(0), processor)
-        team.run(training.pack_columns, processor, *ctx.back, weight)  # now, while the weights are in the cache
+    def forward(
+        ctx: Any, x: Tensor, weight: Tensor, bias: Tensor | None, both: tuple[Packed, Packed], processor: Processor
+    ) -> Tensor:
+        onward, ctx.back = both
         ctx.processor = processor
         ctx.save_for_backward(x)
         return _multiply(x, onward, processor)
@@ -47,13 +61,17 @@ class _Int8Product(torch.autograd.Function):
     @staticmethod
     def backward(ctx: Any, gradient: Tensor) -> tuple[Tensor | None, ...]:
         rows, x = gradient.flatten(0, -2), ctx.saved_tensors[0].flatten(0, -2)
-        return _multiply(gradient, ctx.back, ctx.processor), rows.T @ x, rows.sum(0), None
+        of_weight = rows.T @ x if ctx.needs_input_grad[1] else None
+        of_bias = rows.sum(0) if ctx.needs_input_grad[2] else None
+        return _multiply(gradient, ctx.back, ctx.processor), of_weight, of_bias, None, None
 
 
-def packed(weight: Tensor, bias: Tensor, processor: Processor) -> Packed:
+def packed(weight: Tensor, bias: Tensor | None, processor: Processor) -> Packed:
     """For x @ weight.T + bias."""
     from nmt.kernels import team, training
 
+    if bias is None:
+        bias = torch.zeros(len(weight))
     room = _room(len(weight), weight.size(1), processor)
     scratch = torch.empty_like(weight, dtype=torch.int8), torch.empty(len(weight), 3)
     team.run(training.pack_rows, processor, *room, weight, bias, *scratch)

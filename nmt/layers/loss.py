@@ -15,7 +15,7 @@ MIN_ROWS_AT_ONCE = 512  # with fewer, adding up the table's gradient would cost 
 
 @dataclass(frozen=True)
 class CrossEntropy:
-    """The summed cross-entropy of softmax(hidden @ table.T), without ever holding all the logits."""
+    """The summed cross-entropy of softmax(hidden @ table.T + bias), without ever holding all the logits."""
 
     smoothing: float = 0.0
     # Rows 2i and 2i + 1 are one token under two dropouts, and each adds this much of its KL divergence from the other.
@@ -28,13 +28,21 @@ class CrossEntropy:
         targets: Tensor,  # [tokens]
         counted: Tensor,  # [tokens], false on padding
         stands_for: Tensor | None = None,  # [vocabulary], if `table` is a sample: how many rows each row stands for
+        bias: Tensor | None = None,  # [vocabulary]; it gets no gradient
     ) -> Tensor:
         hidden = hidden.to(compute_dtype(table))
         with torch.autocast(table.device.type, enabled=False):
-            return _WithGradients.apply(hidden, table, targets, counted, stands_for, self)
+            return _WithGradients.apply(hidden, table, targets, counted, stands_for, bias, self)
 
     def sampled(
-        self, hidden: Tensor, table: Tensor, targets: Tensor, counted: Tensor, prior: Tensor, size: int
+        self,
+        hidden: Tensor,
+        table: Tensor,
+        targets: Tensor,
+        counted: Tensor,
+        prior: Tensor,
+        size: int,
+        bias: Tensor | None = None,
     ) -> Tensor:
         """An estimate from the targets' own rows and a sample of the others, `size` rows in all.
 
@@ -44,12 +52,13 @@ class CrossEntropy:
         priority = (prior / torch.rand_like(prior).clamp_min(1e-12)).index_fill_(0, targets, torch.inf)
         size = max(size, 2 * int(priority.isinf().sum()))
         if size >= len(table):
-            return self(hidden, table, targets, counted)
+            return self(hidden, table, targets, counted, bias=bias)
         top = priority.topk(size + 1, sorted=False)
         threshold, lowest = top.values.min(0)
         rows = top.indices[top.indices != top.indices[lowest]].sort().values
         stands_for = (threshold / prior[rows]).clamp_min(1).masked_fill(priority[rows].isinf(), 1)
-        return self(hidden, look_up(table, rows), torch.searchsorted(rows, targets), counted, stands_for)
+        bias = None if bias is None else bias[rows]
+        return self(hidden, look_up(table, rows), torch.searchsorted(rows, targets), counted, stands_for, bias)
 
     def of_logits(self, logits: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         """Each row's loss and the logits' gradient, but for what smoothing spreads over all. `logits` is used up."""
@@ -81,11 +90,16 @@ class _WithGradients(torch.autograd.Function):
         targets: Tensor,
         counted: Tensor,
         stands_for: Tensor | None,
+        bias: Tensor | None,
         criterion: CrossEntropy,
     ) -> Tensor:
         hidden = hidden * counted[:, None]  # a zero row adds nothing to the table's gradient
         rows = table.to(hidden.dtype)
-        correction = None if stands_for is None else stands_for.log().to(hidden.dtype)
+        learns = ctx.needs_input_grad[1]
+        offsets = bias
+        if stands_for is not None:
+            offsets = stands_for.log() if bias is None else stands_for.log() + bias
+        correction = None if offsets is None else offsets.to(hidden.dtype)
         chunks = -(-len(hidden) // max(LOGITS_AT_ONCE[hidden.device.type] // len(table), MIN_ROWS_AT_ONCE))
         size = 2 * -(-len(hidden) // (2 * chunks))  # even, so that twins stay together
         losses, hidden_gradients, table_gradient = [], [], None
@@ -93,21 +107,26 @@ class _WithGradients(torch.autograd.Function):
             loss, gradient = criterion.of_logits(functional.linear(x, rows, correction), y)  # [chunk, vocabulary]
             losses.append(loss)
             hidden_gradients.append(gradient @ rows)
-            part = gradient.T @ x
-            table_gradient = part.to(table.dtype) if table_gradient is None else table_gradient.add_(part)
-        assert table_gradient is not None
+            if learns:
+                part = gradient.T @ x
+                table_gradient = part.to(table.dtype) if table_gradient is None else table_gradient.add_(part)
         loss, hidden_gradient = torch.cat(losses) @ counted.float(), torch.cat(hidden_gradients)
         if criterion.smoothing:  # the share spread over all rows needs only their mean, not another sweep of the logits
             share = torch.ones_like(table[:, 0]) if stands_for is None else stands_for
             share = share * (criterion.smoothing / share.sum())
             mean_row, total_hidden = share @ table, hidden.sum(0, dtype=table.dtype)
             loss = loss - mean_row @ total_hidden
+            if bias is not None:
+                loss = loss - share @ bias * counted.sum()
             hidden_gradient -= mean_row
-            table_gradient.addr_(share, total_hidden, alpha=-1)
+            if table_gradient is not None:
+                table_gradient.addr_(share, total_hidden, alpha=-1)
         ctx.save_for_backward(hidden_gradient.mul_(counted[:, None]), table_gradient)
         return loss
 
     @staticmethod
     def backward(ctx: Any, scale: Tensor) -> tuple[Tensor | None, ...]:
         hidden_gradient, table_gradient = ctx.saved_tensors
-        return hidden_gradient.mul_(scale), table_gradient.mul_(scale), None, None, None, None
+        if table_gradient is not None:
+            table_gradient.mul_(scale)
+        return hidden_gradient.mul_(scale), table_gradient, None, None, None, None, None

@@ -8,6 +8,7 @@ from torch import Tensor, nn
 
 from nmt.hardware import Hardware
 from nmt.layers.embedding import Embedding
+from nmt.layers.positions import RelativeBias
 from nmt.training.muon import Muon
 from nmt.training.settings import TrainingSettings
 
@@ -20,14 +21,16 @@ class Optimizer:
         on_gpu = hardware.device.type == "cuda"
         # One tensor that every part reads, so that a CUDA graph of the update sees it change.
         self.rate = torch.zeros((), device=hardware.device if on_gpu else "cpu")
-        for_muon = [m.weight for m in model.modules() if isinstance(m, nn.Linear) and settings.optimizer == "muon"]
+        matrices = [m.weight for m in model.modules() if isinstance(m, nn.Linear) and m.weight.requires_grad]
+        for_muon = matrices if settings.optimizer == "muon" else []
         self.tables: list[Any] = [m.weight for m in model.modules() if isinstance(m, TABLES)]
         taken = {*for_muon, *self.tables}
         rest = [parameter for parameter in model.parameters() if parameter not in taken]
+        biases = {m.weight for m in model.modules() if isinstance(m, RelativeBias)} | {p for p in rest if p.dim() == 1}
         groups: list[dict[str, Any]] = [
             {"params": self.tables, "weight_decay": settings.weight_decay, "eps": settings.table_epsilon},
-            {"params": [p for p in rest if p.dim() > 1], "weight_decay": settings.weight_decay},
-            {"params": [p for p in rest if p.dim() == 1], "weight_decay": 0.0},
+            {"params": [p for p in rest if p not in biases], "weight_decay": settings.weight_decay},
+            {"params": [p for p in rest if p in biases], "weight_decay": 0.0},
         ]
         self.zeros: dict[nn.Parameter, Tensor] = {}
         self.parts: list[torch.optim.Optimizer]

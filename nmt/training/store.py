@@ -11,6 +11,7 @@ from typing import Any
 from torch import Tensor, nn
 
 from nmt.folder import CHECKPOINT, METRICS, WEIGHTS, damaged, read_tensors, replacing, write_tensors
+from nmt.layers.low_rank import merged
 
 MAX_SECONDS_UNSAVED = 300
 MAX_SAVING_SHARE = 0.02  # of the time; a small model is saved at every validation, a large one less often
@@ -58,7 +59,7 @@ class Store:
 
     def keep_as_best(self, model: nn.Module) -> None:
         self.unsaved_best = None  # first, so that there are never two
-        self.unsaved_best = {name: tensor.clone() for name, tensor in model.state_dict().items()}
+        self.unsaved_best = {name: tensor.clone() for name, tensor in merged(model).state_dict().items()}
 
     def is_due(self, validated: bool) -> bool:
         waited = time.monotonic() - self.saved_at
