@@ -23,6 +23,7 @@ SUITES = {
     "quality": "BLEU of the thorough preset, scored as the published result on Multi30k was",
     "gpu": "training speed on a CUDA GPU, beside a plain nn.Transformer loop",
     "bundled": "BLEU and speed of the bundled model, beside t5-small",
+    "finetune": "BLEU of t5-small fine-tuned on software strings, beside a tuned transformers loop",
     "guards": "what the Translator's guards gain and cost, beside the same model without them",
     "scale": "time and memory at 0.5, 1 and 5 million generated pairs",
     "tag": "words a second when tagging, beside UDPipe 1",

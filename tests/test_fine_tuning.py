@@ -3,6 +3,7 @@
 import dataclasses
 import shutil
 
+import numpy as np
 import pytest
 import toy
 from corpora import write_split
@@ -11,9 +12,12 @@ import nmt
 from nmt.folder import read_json
 from nmt.kernels.processor import this_processor
 from nmt.text.sequences import Sequences
+from nmt.text.subwords import EOS, UNK, Specials
+from nmt.translation.inference.default import choose_default
 from nmt.translation.model.package import Manifest, Package
 from nmt.translation.training import tuning
 from nmt.translation.training.lexicon import learn_shortlist
+from nmt.translation.training.pairs import PairBatches
 
 
 def test_it_reports_bleu_before_and_after(cli, toy_model, tmp_path):
@@ -63,3 +67,25 @@ def test_resuming_refuses_a_parent_that_has_changed(cli, toy_model, toy_data, tm
     with (parent / "model.safetensors").open("ab") as weights:
         weights.write(b" ")
     assert "the parent model has changed" in cli("train", "--resume", "--out", tmp_path / "run").stderr
+
+
+def test_a_result_worse_than_its_parent_says_so_and_is_not_the_default(cli, toy_model, project):
+    parent = shutil.copytree(toy_model, project / "checkpoints" / "parent")
+    data = toy.write_corpus(project / "other", train=100, held_out=10, seed=1)
+    result = cli("train", "--data", data, "--init", parent, "--steps", 2, "--set", "learning_rate=0.5")
+    assert f"The result is worse than {parent}" in result.stderr
+    assert choose_default().folder.resolve() == parent
+
+
+def test_ids_beyond_sixteen_bits_are_stored(tmp_path):
+    with Sequences.writer(tmp_path / "ids", 256_206) as append:
+        append([[256_205, 1], [65_536]])
+    assert Sequences.open(tmp_path / "ids").ids.tolist() == [256_205, 1, 65_536]
+
+
+def test_unknown_pieces_and_the_forced_prefix_are_not_learnt():
+    sides = Sequences.from_lists([[7]]), Sequences.from_lists([[8, UNK, 9]])
+    batches = PairBatches(*sides, Specials(), 100, False, ([5], [6]))
+    batch = batches.batch(np.arange(1), 1)
+    assert [side.tolist() for side in batch.tensors] == [[[5, 7, EOS]], [[6, 8, UNK, 9, EOS]]]
+    assert batch.tensors[1][batches.counted(batch.tensors[1])].tolist() == [8, 9, EOS] and batch.tokens == 3

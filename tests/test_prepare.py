@@ -149,7 +149,7 @@ def test_joint_and_given_vocabularies(data, out, caplog):
     assert joint.source.model == joint.target.model
     assert f"fills only {len(joint.source)} of 30,000" in caplog.text
     separate = prepared(data, out)
-    given = preparing.prepare(find(data), DataSettings(vocab_size=400), out, (joint.source, joint.target))
+    given = preparing.prepare(find(data), DataSettings(vocab_size=400), out, joint.tokenizer)
     assert given.source.model == joint.source.model != separate.source.model
     assert trained_on(given) == PAIRS
 

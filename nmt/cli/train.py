@@ -33,7 +33,7 @@ def train(
     valid_size: Annotated[int | None, Option(help="Draw this many training pairs for validation.")] = None,
     encoding: options.DataEncoding = None,
     resume: Annotated[bool, Option("--resume", help="Continue the run in --out, or the latest unfinished.")] = False,
-    init: Annotated[Path | None, Option(help="Fine-tune this model instead of starting afresh.")] = None,
+    init: Annotated[Path | None, Option(help="Fine-tune this model: a folder, or hf:OWNER/NAME.")] = None,
     submission: Annotated[
         Path | None, Option(help="Copy the private translations here, unless a better run's are.")
     ] = None,

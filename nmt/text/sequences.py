@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 ID = np.dtype("<i4")
-STORED_ID = np.dtype("<u2")  # halves a corpus on disk, and holds any vocabulary's ids
+NARROW_ID = np.dtype("<u2")  # halves a corpus on disk, and holds the ids of all but the largest vocabularies
 
 
 @dataclass(frozen=True, eq=False)
@@ -24,20 +24,23 @@ class Sequences:
 
     @classmethod
     @contextmanager
-    def writer(cls, stem: Path) -> Iterator[Callable[[Sequence[Sequence[int]]], None]]:
+    def writer(cls, stem: Path, vocabulary_size: int) -> Iterator[Callable[[Sequence[Sequence[int]]], None]]:
         """A function that appends sequences to the two files that `open` reads."""
+        stored = NARROW_ID if vocabulary_size <= 2**16 else ID
         with Path(f"{stem}.ids").open("wb") as ids, Path(f"{stem}.lengths").open("wb") as lengths:
 
             def append(lists: Sequence[Sequence[int]]) -> None:
                 chunk = cls.from_lists(lists)
-                ids.write(chunk.ids.astype(STORED_ID).tobytes())
+                ids.write(chunk.ids.astype(stored).tobytes())
                 lengths.write(chunk.lengths.tobytes())
 
             yield append
 
     @classmethod
     def open(cls, stem: Path) -> "Sequences":
-        return cls(np.memmap(f"{stem}.ids", STORED_ID, mode="r"), np.fromfile(f"{stem}.lengths", ID))
+        ids, lengths = Path(f"{stem}.ids"), np.fromfile(f"{stem}.lengths", ID)
+        is_narrow = ids.stat().st_size == NARROW_ID.itemsize * lengths.sum(dtype=np.int64)
+        return cls(np.memmap(ids, NARROW_ID if is_narrow else ID, mode="r"), lengths)
 
     @cached_property
     def starts(self) -> np.ndarray:

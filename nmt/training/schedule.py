@@ -18,7 +18,7 @@ class Schedule:
             self.steps = min(self.steps, math.ceil(settings.epochs * steps_per_epoch))
         if not settings.budgeted:
             self.steps = min(CAP_STEPS, math.ceil(CAP_EPOCHS * steps_per_epoch))
-        self.points = CURVE_POINTS if settings.budgeted else CAP_POINTS
+        self.points = settings.validations if settings.budgeted else CAP_POINTS
 
     def progress(self, step: int, seconds: float) -> float:
         """The share of the budget that is spent."""

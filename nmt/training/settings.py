@@ -16,6 +16,7 @@ class TrainingSettings:
     steps: int | None = setting(None, "Budget: updates. The first budget to run out ends training.", minimum=1)
     patience: int = setting(8, "With no budget: stop after this many validations without a better one.", minimum=1)
     validate_every: int | None = setting(None, "Steps between validations. auto: 20 or more a run.", minimum=1)
+    validations: int = setting(20, "In a run with a budget, unless validate_every is set.", minimum=1)
 
     optimizer: Literal["adam", "sgd", "rmsprop", "muon"] = setting(
         "adam", "sgd has momentum 0.9. muon updates the hidden matrices and leaves the rest to Adam."

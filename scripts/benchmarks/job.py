@@ -6,10 +6,11 @@ from pathlib import Path
 from typing import Any, Protocol, Self
 
 from nmt.text.lines import read_lines, write_lines
-from nmt.text.subwords import EOS, Subwords
+from nmt.text.subwords import EOS
 from nmt.translation.data.corpus import Corpus
 from nmt.translation.data.locate import locate
 from nmt.translation.data.prepare import Prepared, prepare
+from nmt.translation.model.tokenizer import Vocabulary
 from nmt.translation.scoring import bleu
 from nmt.translation.training.settings import TranslationSettings
 
@@ -34,7 +35,7 @@ class Job:
                 write_lines(job.pieces(split, side), (" ".join(map(str, ids)) for ids in encoded))
         return job
 
-    def subwords(self, side: str) -> Subwords:
+    def subwords(self, side: str) -> Vocabulary:
         return self.data.source if side == "source" else self.data.target
 
     def pieces(self, split: str, side: str) -> Path:

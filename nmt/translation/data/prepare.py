@@ -22,7 +22,7 @@ from nmt.progress import bar
 from nmt.text.cleaning import clean_source, clean_target
 from nmt.text.lines import read_lines, write_lines
 from nmt.text.sequences import Sequences
-from nmt.text.subwords import Subwords
+from nmt.text.subwords import Specials, Subwords
 from nmt.translation.data.alignment import require_aligned
 from nmt.translation.data.copying import teach
 from nmt.translation.data.corpus import HELD_OUT, SPLITS, Corpus
@@ -30,6 +30,7 @@ from nmt.translation.data.observing import observe
 from nmt.translation.data.settings import DataSettings
 from nmt.translation.data.survey import Status, Survey
 from nmt.translation.model.conventions import SYMBOLS
+from nmt.translation.model.tokenizer import SOURCE_SUBWORDS, TARGET_SUBWORDS, Tokenizer, Vocabulary
 
 log = logging.getLogger(__name__)
 
@@ -42,18 +43,24 @@ CHUNK_PAIRS = 10_000
 MAX_VALID_PIECES = 1024  # validation keeps every line, but one stray paragraph must not exhaust the memory
 
 Pair = tuple[str, str]
-Vocabularies = tuple[Subwords, Subwords]
 
 
 @dataclass(frozen=True)
 class Prepared:
     folder: Path
-    source: Subwords
-    target: Subwords
+    tokenizer: Tokenizer
     train: tuple[Sequences, Sequences]
     valid: tuple[Sequences, Sequences]
     summary: dict[str, Any]
     texts: dict[str, dict[str, str]]  # split, side: file name
+
+    @property
+    def source(self) -> Vocabulary:
+        return self.tokenizer.source
+
+    @property
+    def target(self) -> Vocabulary:
+        return self.tokenizer.target
 
     def lines(self, split: str, side: str) -> list[str] | None:
         """The text of a validation or test set as it was written, or None if there is none."""
@@ -61,22 +68,21 @@ class Prepared:
         return list(read_lines(self.folder / name)) if name else None
 
 
-def prepare(corpus: Corpus, settings: DataSettings, folder: Path, subwords: Vocabularies | None = None) -> Prepared:
-    """Encode the corpus into `folder`, unless it is there already. Given `subwords` are used instead of new ones."""
+def prepare(corpus: Corpus, settings: DataSettings, folder: Path, tokenizer: Tokenizer | None = None) -> Prepared:
+    """Encode the corpus into `folder`, unless it is there already. Without a `tokenizer`, it learns subwords."""
     recipe = {
         "fingerprint": corpus.fingerprint(),
         "settings": settings.recipe(),
-        "subwords": subwords and [hashlib.sha256(side.model).hexdigest() for side in subwords],
+        "subwords": tokenizer and [hashlib.sha256(content).hexdigest() for content in tokenizer.files.values()],
     }
     manifest = read_json(folder / MANIFEST) if (folder / MANIFEST).exists() else {}
     if manifest.get("recipe") != recipe or _sizes(folder, manifest["files"]) != manifest["files"]:
-        manifest = {"recipe": recipe, **_build(corpus, settings, folder, subwords)}
+        manifest = {"recipe": recipe, **_build(corpus, settings, folder, tokenizer)}
         write_json(folder / MANIFEST, manifest)  # last, so that it vouches for the rest
     about = {"corpus": corpus.name, "origin": corpus.origin, "demonstration": corpus.demonstration}
     return Prepared(
         folder=folder,
-        source=Subwords.load(folder / "source.spm"),
-        target=Subwords.load(folder / "target.spm"),
+        tokenizer=tokenizer or Tokenizer.load(folder, Specials()),
         train=(Sequences.open(folder / "train.source"), Sequences.open(folder / "train.target")),
         valid=(Sequences.open(folder / "valid.source"), Sequences.open(folder / "valid.target")),
         summary=about | {"credit": corpus.credit, "fingerprint": recipe["fingerprint"]} | manifest["summary"],
@@ -84,7 +90,7 @@ def prepare(corpus: Corpus, settings: DataSettings, folder: Path, subwords: Voca
     )
 
 
-def _build(corpus: Corpus, settings: DataSettings, folder: Path, subwords: Vocabularies | None) -> dict[str, Any]:
+def _build(corpus: Corpus, settings: DataSettings, folder: Path, tokenizer: Tokenizer | None) -> dict[str, Any]:
     for part in chain.from_iterable(corpus.splits.values()):
         part.check(settings.encoding)
     held_out = {split: _read(corpus, split, settings.encoding) for split in HELD_OUT if split in corpus.splits}
@@ -97,17 +103,19 @@ def _build(corpus: Corpus, settings: DataSettings, folder: Path, subwords: Vocab
         held_out["valid"] = list(survey.read(survey.rows(Status.VALID)))
 
     sample = [_clean(pair) for pair in survey.read(survey.sample(SAMPLE_CHARACTERS))]
-    conventions = observe(sample[:: 1 + len(sample) // OBSERVED_PAIRS])
-    subwords = subwords or _learn(sample, settings, (corpus.source, corpus.target))
+    tokenizer = tokenizer or _learn(sample, settings, (corpus.source, corpus.target))
+    is_ours = isinstance(tokenizer.source, Subwords)  # a pretrained model has no conventions, and no placeholders
+    conventions = observe(sample[:: 1 + len(sample) // OBSERVED_PAIRS]) if is_ours else None
     del sample
 
     _clear(folder, corpus)
-    taught = _encode_training(survey, subwords, settings.max_pieces, folder)
+    if is_ours:
+        tokenizer.save(folder)
+    taught = _encode_training(survey, tokenizer, settings.max_pieces, folder, with_lessons=is_ours)
     _require_pairs(survey, settings)
     valid = zip(*map(_clean, held_out["valid"]), strict=True)
-    for side, vocabulary, lines in zip(SIDES, subwords, valid, strict=True):
-        vocabulary.save(folder / f"{side}.spm")
-        with Sequences.writer(folder / f"valid.{side}") as append:
+    for side, vocabulary, lines in zip(SIDES, (tokenizer.source, tokenizer.target), valid, strict=True):
+        with Sequences.writer(folder / f"valid.{side}", len(vocabulary)) as append:
             append([ids[:MAX_VALID_PIECES] for ids in vocabulary.encode(list(lines))])
     texts = {split: _save_text(corpus, split, pairs, folder) for split, pairs in held_out.items()}
     with (folder / DROPPED).open("w", encoding="utf-8", errors="replace", newline="") as file:
@@ -122,7 +130,8 @@ def _build(corpus: Corpus, settings: DataSettings, folder: Path, subwords: Vocab
     }
     _report(corpus, summary, survey, folder)
     arrays = [path.name for split in ("train", "valid") for side in SIDES for path in folder.glob(f"{split}.{side}.*")]
-    names = [DROPPED, "source.spm", "target.spm", *arrays, *(name for text in texts.values() for name in text.values())]
+    names = [DROPPED, SOURCE_SUBWORDS, TARGET_SUBWORDS, *arrays]
+    names += [name for text in texts.values() for name in text.values()]
     return {"summary": summary, "texts": texts, "files": _sizes(folder, names)}
 
 
@@ -146,7 +155,7 @@ def _require_pairs(survey: Survey, settings: DataSettings) -> None:
         )
 
 
-def _learn(sample: list[Pair], settings: DataSettings, languages: Sequence[str]) -> Vocabularies:
+def _learn(sample: list[Pair], settings: DataSettings, languages: Sequence[str]) -> Tokenizer:
     texts: dict[str, Sequence[str]] = dict(zip(languages, zip(*sample, strict=True), strict=True))
     if settings.joint_vocab:
         texts = {" and ".join(languages): list(chain.from_iterable(sample))}
@@ -155,7 +164,7 @@ def _learn(sample: list[Pair], settings: DataSettings, languages: Sequence[str])
     for language, vocabulary in zip(texts, learnt, strict=True):
         if len(vocabulary) < settings.vocab_size:
             log.info(f"The {language} text fills only {len(vocabulary):,} of {settings.vocab_size:,} subword pieces.")
-    return learnt[0], learnt[-1]
+    return Tokenizer.of(learnt[0], learnt[-1])
 
 
 def _clear(folder: Path, corpus: Corpus) -> None:
@@ -169,18 +178,19 @@ def _clear(folder: Path, corpus: Corpus) -> None:
             path.unlink()
 
 
-def _encode_training(survey: Survey, subwords: Vocabularies, max_pieces: int, folder: Path) -> int:
+def _encode_training(survey: Survey, tokenizer: Tokenizer, max_pieces: int, folder: Path, with_lessons: bool) -> int:
     """Write the arrays, mark the pairs that turn out too long, and count the pairs added to teach copying."""
     rows = survey.rows(Status.TRAIN)
     taught = 0
     with (
-        Sequences.writer(folder / "train.source") as append_sources,
-        Sequences.writer(folder / "train.target") as append_targets,
+        Sequences.writer(folder / "train.source", len(tokenizer.source)) as append_sources,
+        Sequences.writer(folder / "train.target", len(tokenizer.target)) as append_targets,
         bar(None, "Encoding", total=len(rows), unit=" pairs") as progress,
     ):
         for chunk, pairs in _chunks(survey, rows):
-            lessons = [lesson for row, pair in zip(chunk.tolist(), pairs, strict=True) if (lesson := teach(*pair, row))]
-            sources, targets = (subwords[side].encode([pair[side] for pair in pairs + lessons]) for side in (0, 1))
+            taken = pairs + _lessons(chunk, pairs) if with_lessons else pairs
+            sources = tokenizer.source.encode([source for source, _ in taken])
+            targets = tokenizer.target.encode([target for _, target in taken])
             fits = np.maximum([*map(len, sources)], [*map(len, targets)]) <= max_pieces
             survey.statuses[chunk[~fits[: len(pairs)]]] = Status.TOO_LONG
             taught += int(fits[len(pairs) :].sum())
@@ -188,6 +198,10 @@ def _encode_training(survey: Survey, subwords: Vocabularies, max_pieces: int, fo
             append_targets(list(compress(targets, fits)))
             progress.update(len(pairs))
     return taught
+
+
+def _lessons(rows: np.ndarray, pairs: list[Pair]) -> list[Pair]:
+    return [lesson for row, pair in zip(rows.tolist(), pairs, strict=True) if (lesson := teach(*pair, row))]
 
 
 def _chunks(survey: Survey, rows: np.ndarray) -> Iterator[tuple[np.ndarray, list[Pair]]]:

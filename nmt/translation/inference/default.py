@@ -41,14 +41,16 @@ class Candidate:
     finished: bool
     bleu: float  # greedy, on validation pairs
     validation: tuple[int | None, int]  # which pairs those are: how many were drawn from training, and were scored
+    worse_than_parent: bool
 
     @classmethod
     def read(cls, folder: Path) -> "Candidate":
         config = read_json(folder / CONFIG)
-        finished = (folder / RESULTS).exists()
+        finished, worse = (folder / RESULTS).exists(), False
         if finished:
-            valid = read_json(folder / RESULTS)["valid"]
-            bleu, scored = valid["bleu"], valid["pairs"]
+            results = read_json(folder / RESULTS)
+            bleu, scored = results["valid"]["bleu"], results["valid"]["pairs"]
+            worse = results.get("worse_than_parent", False)
         else:
             lines = read_lines(folder / METRICS) if (folder / METRICS).exists() else []
             bleu, scored = max((json.loads(line)["bleu"] for line in lines), default=0.0), BASELINE_PAIRS
@@ -61,6 +63,7 @@ class Candidate:
             finished=finished,
             bleu=bleu,
             validation=(config["settings"]["valid_size"], scored),
+            worse_than_parent=worse,
         )
 
     def scored_pairs(self) -> list[Pair]:
@@ -93,6 +96,9 @@ def choose_default(
 ) -> Default | None:
     """Among the runs in checkpoints/, the one in `including`, and the bundled model, if they have the languages."""
     runs = [run for run in _candidates(including) if _translates(run.languages, source, target)]
+    if runs and runs[0].worse_than_parent:
+        log.info(f"Passing over {runs[0].folder}, which is worse than the model that it was fine-tuned from.")
+    runs = [run for run in runs if not run.worse_than_parent]
     own = [run for run in runs if run.finished and not run.demonstration]
     if own:
         best, rivals = _best_on_the_latest_data(own)

@@ -1,7 +1,10 @@
 """Sentence pairs as batches."""
 
+from collections.abc import Sequence
+
 import numpy as np
 import torch
+from torch import Tensor
 
 from nmt.text.batching import batches_by_tokens, coarse, rows_that_fit
 from nmt.text.sequences import Sequences
@@ -12,10 +15,19 @@ from nmt.training.task import Batch
 class PairBatches:
     """With `few_shapes`, both sides are padded to one of a few widths, each with a fixed number of rows."""
 
-    def __init__(self, source: Sequences, target: Sequences, specials: Specials, tokens: int, few_shapes: bool) -> None:
-        self.source, self.target, self.specials = source, target, specials
+    def __init__(
+        self,
+        source: Sequences,
+        target: Sequences,
+        specials: Specials,
+        tokens: int,
+        few_shapes: bool,
+        prefixes: tuple[Sequence[int], Sequence[int]] = ((), ()),
+    ) -> None:
+        self.source, self.target = source.prefixed(prefixes[0]), target.prefixed(prefixes[1])
+        self.specials, self.forced = specials, len(prefixes[1])
         self.tokens, self.few_shapes = tokens, few_shapes
-        widths = np.maximum(source.lengths, target.lengths) + 1
+        widths = np.maximum(self.source.lengths, self.target.lengths) + 1
         self.widths = coarse(widths) if few_shapes else widths
 
     def plan(self, random: np.random.Generator) -> list[np.ndarray]:
@@ -34,4 +46,11 @@ class PairBatches:
         pad, eos = self.specials.pad, self.specials.eos
         source, target = self.source.padded(rows, eos, width, pad), self.target.padded(rows, eos, width, pad)
         target[len(examples) :] = pad  # rows that only fill the shape count for nothing
-        return Batch((torch.from_numpy(source), torch.from_numpy(target)), int(np.count_nonzero(target != pad)))
+        tensors = torch.from_numpy(source), torch.from_numpy(target)
+        return Batch(tensors, int(self.counted(tensors[1]).sum()))
+
+    def counted(self, target: Tensor) -> Tensor:
+        """The tokens to learn. A search is given the prefix, and never writes UNK, which stands for unknown text."""
+        counted = (target != self.specials.pad) & (target != self.specials.unk)
+        counted[:, : self.forced] = False
+        return counted

@@ -2,20 +2,23 @@
 
 import dataclasses
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from nmt.config import build
 from nmt.errors import UserError
 from nmt.folder import WEIGHTS, member
+from nmt.text.languages import bare_language
 from nmt.training.presets import changed
 from nmt.training.request import Input, Request, read_request
 from nmt.training.settings import BUDGETS
 from nmt.translation.data.corpus import SPLITS, Corpus
 from nmt.translation.data.locate import locate
-from nmt.translation.model.package import Manifest
+from nmt.translation.model.prompts import UNDETERMINED
 from nmt.translation.project import project_folder
 from nmt.translation.training import fine_tuning
+from nmt.translation.training.fine_tuning import Parent
 from nmt.translation.training.settings import PRESETS, TranslationSettings
 
 DEMONSTRATION_MINUTES = 10
@@ -39,21 +42,21 @@ class Arguments:
 class Job:
     request: Request[TranslationSettings]
     corpus: Corpus
-    init: Path | None
+    parent: Parent | None
 
 
 def new_job(arguments: Arguments) -> Job:
-    source, target = arguments.source, arguments.target
-    if arguments.init:
-        parent = Manifest.read(arguments.init)
-        if not (source or target):
-            source, target = parent.source, parent.target
-        defaults = fine_tuning.default_settings(parent, arguments.init)
+    parent = Parent.find(arguments.init) if arguments.init else None
+    if parent:
+        defaults = fine_tuning.default_settings(parent)
         settings = _settings(arguments, defaults)
-        fine_tuning.require_same_shape(defaults, settings, arguments.init)
+        fine_tuning.require_same_shape(defaults, settings, parent)
+        corpus = _corpus_for(parent, arguments, settings.encoding)
     else:
         settings = _settings(arguments, PRESETS.load())
-    corpus = locate(arguments.data, arguments.corpus, source, target, project_folder("data"))
+        if settings.low_rank:
+            raise UserError("low_rank updates the weights of a model that is trained already. Name one with --init.")
+        corpus = _corpus(arguments, arguments.source, arguments.target)
     if corpus.demonstration and not settings.budgeted:
         settings = dataclasses.replace(settings, minutes=DEMONSTRATION_MINUTES)
     origin = {
@@ -62,9 +65,9 @@ def new_job(arguments: Arguments) -> Job:
         "default_folder": str(project_folder("data").resolve()),
         "source": corpus.source,
         "target": corpus.target,
-        "init": arguments.init and str(arguments.init.resolve()),
+        "init": parent and parent.name,
     }
-    return Job(Request(settings, _inputs(corpus, arguments.init), origin), corpus, arguments.init)
+    return Job(Request(settings, _inputs(corpus, parent), origin), corpus, parent)
 
 
 def resumed_job(arguments: Arguments, folder: Path) -> Job:
@@ -75,8 +78,7 @@ def resumed_job(arguments: Arguments, folder: Path) -> Job:
     if not settings.budgeted:
         settings = dataclasses.replace(settings, **{budget: getattr(before, budget) for budget in BUDGETS})
 
-    init = Path(stored["init"]) if stored["init"] else None
-    if arguments.init and arguments.init.resolve() != init:
+    if arguments.init and fine_tuning.full_name(arguments.init) != stored["init"]:
         raise UserError(f"{folder}: cannot resume, the run did not start from {arguments.init}. Leave out --init.")
 
     data, names = arguments.data, arguments.corpus
@@ -89,7 +91,29 @@ def resumed_job(arguments: Arguments, folder: Path) -> Job:
             f"{folder}: cannot resume, it was {stored['source']} to {stored['target']} and is now {corpus.source} to "
             f"{corpus.target}. Leave out --source and --target."
         )
-    return Job(Request(settings, _inputs(corpus, init)), corpus, init)
+    parent = Parent.find(Path(stored["init"])) if stored["init"] else None
+    return Job(Request(settings, _inputs(corpus, parent)), corpus, parent)
+
+
+def _corpus(arguments: Arguments, source: str | None, target: str | None) -> Corpus:
+    return locate(arguments.data, arguments.corpus, source, target, project_folder("data"))
+
+
+def _corpus_for(parent: Parent, arguments: Arguments, encoding: str) -> Corpus:
+    """In the parent's own direction, unless the user names another. A pretrained one may have many to choose from."""
+    source, target = arguments.source, arguments.target
+    own = parent.manifest.source, parent.manifest.target
+    if not parent.is_pretrained:
+        return _corpus(arguments, source, target) if source or target else _corpus(arguments, *own)
+    corpus = None
+    if not (source or target):
+        with suppress(UserError):  # if the fault is not in the languages, the next attempt meets it too
+            found = _corpus(arguments, *(None if code == UNDETERMINED else bare_language(code) for code in own))
+            if next(found.splits["train"][0].rows(encoding, strict=False), None):  # only now is a table opened
+                corpus = found
+    corpus = corpus or _corpus(arguments, source, target)
+    parent.languages(corpus)  # before there is a run
+    return corpus
 
 
 def _settings(arguments: Arguments, otherwise: TranslationSettings) -> TranslationSettings:
@@ -97,8 +121,8 @@ def _settings(arguments: Arguments, otherwise: TranslationSettings) -> Translati
     return changed(base, arguments.config, arguments.overrides)
 
 
-def _inputs(corpus: Corpus, init: Path | None) -> dict[str, Input]:
+def _inputs(corpus: Corpus, parent: Parent | None) -> dict[str, Input]:
     inputs = {"data": Input(corpus.fingerprint(), [path for split in SPLITS for path in corpus.files(split)])}
-    if init:
-        inputs["parent model"] = Input.of(member(init, WEIGHTS))
+    if parent:
+        inputs["parent model"] = Input.of(member(parent.folder, WEIGHTS))
     return inputs

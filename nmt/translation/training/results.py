@@ -6,16 +6,19 @@ from pathlib import Path
 from typing import Any
 
 from nmt.folder import METRICS
+from nmt.hardware import Hardware
 from nmt.progress import bar
 from nmt.text.lines import write_lines
 from nmt.training.run import Run
+from nmt.translation.backends.agreement import verified_precisions
+from nmt.translation.backends.choice import fastest
 from nmt.translation.data.prepare import Prepared
 from nmt.translation.inference.engine import Engine
 from nmt.translation.inference.translator import Translator
 from nmt.translation.model.package import Package
 from nmt.translation.project import VALID_TRANSLATIONS
 from nmt.translation.scoring import bleu, score
-from nmt.translation.training import tuning
+from nmt.translation.training import general, tuning
 from nmt.translation.training.task import sample_pairs, valid_text
 
 log = logging.getLogger(__name__)
@@ -30,15 +33,37 @@ HOPELESS_ACCURACY = 0.25  # below this a model only babbles, and second tries an
 def validate(run: Run[Any], data: Prepared, pairs: int | None, parent: Package | None) -> dict[str, Any]:
     """The best model's scores on so many validation pairs, or on all, and its parent's."""
     hardware, pairs = run.hardware, pairs or len(data.valid[0])
-    after, translations = _validate(Engine(Package.load(run.folder, hardware.device), hardware), data, pairs)
+    package = Package.load(run.folder)
+    if package.origin:  # too large to score in float32, so its precisions are checked first, as its parent's were
+        package = replace(package, verified=verified_precisions(package, hardware))
+        package.write_decoding(run.folder)
+    engine = engine_of(package, hardware)
+    after, translations = _validate(engine, data, pairs)
     write_lines(run.folder / VALID_TRANSLATIONS, translations)
     log.info("Validation, greedy: BLEU {bleu:.2f}, NLL {nll:.3f}, accuracy {accuracy:.3f}".format(**after))
     if not parent:
         return {"valid": after}
-    parent.network.to(hardware.device)
-    before, _ = _validate(Engine(parent, hardware), data, pairs)
+    parents_engine = engine_of(parent, hardware)
+    before, _ = _validate(parents_engine, data, pairs)
     log.info(f"Validation BLEU before fine-tuning {before['bleu']:.2f}, after {after['bleu']:.2f}")
-    return {"valid": after, "valid_before": before}
+    if drift := general.drift(parents_engine, engine):
+        log.info(
+            "Drift on {sentences} general sentences: {unchanged} translations are unchanged, and BLEU against the "
+            "parent's is {bleu_to_parent:.1f} of 100".format(**drift)
+        )
+    worse = after["bleu"] < before["bleu"]
+    if worse:
+        log.warning(
+            f"The result is worse than {package.parent}, so keep using that. "
+            "More pairs, or a lower learning_rate, may help."
+        )
+    return {"valid": after, "valid_before": before, "drift": drift, "worse_than_parent": worse}
+
+
+def engine_of(package: Package, hardware: Hardware) -> Engine:
+    """One of our own models is scored on the float path, to which its fast paths are then held."""
+    package.network.to(hardware.device)
+    return Engine(package, hardware, fastest(package, hardware) if package.origin else None)
 
 
 def wrap_up(run: Run[Any], data: Prepared, parent: Package | None, accuracy: float) -> dict[str, Any]:
@@ -47,7 +72,7 @@ def wrap_up(run: Run[Any], data: Prepared, parent: Package | None, accuracy: flo
     plot_curve(run.folder / METRICS, run.folder / CURVE)
     hardware, results = run.hardware, {}
     package = Package.load(run.folder, hardware.device)
-    if accuracy >= HOPELESS_ACCURACY:
+    if accuracy >= HOPELESS_ACCURACY and not package.origin:  # a pretrained model keeps its search
         text = valid_text(data, CHOOSING_PAIRS)
         search, exact_bleu, results["searches"] = tuning.choose_search(package, hardware, text)
         check = tuning.Check(replace(package, search=search), hardware, text, exact_bleu)
@@ -55,7 +80,7 @@ def wrap_up(run: Run[Any], data: Prepared, parent: Package | None, accuracy: flo
             check, sample_pairs(data.train, SHORTLIST_PAIRS), parent
         )
         package.write_decoding(run.folder)
-    translator = Translator(Engine(package, hardware))
+    translator = Translator(engine_of(package, hardware))
     tests = {split: _test(translator, data, split, run.folder) for split in ("public_test", "private_test")}
     return results | {split: scores for split, scores in tests.items() if scores}
 

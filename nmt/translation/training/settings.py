@@ -25,6 +25,7 @@ class TranslationSettings(TrainingSettings, ModelSettings, DataSettings):
     )
     scored_pairs: int | None = setting(None, "Validation pairs behind the final scores. auto: all.", minimum=1)
     consistency: float = setting(0.0, "Weight of the disagreement between two dropout passes (R-Drop).")
+    low_rank: int = setting(0, "With --init: freeze the model, and train updates of this rank. 0: train every weight.")
 
 
 PRESETS = Presets(TranslationSettings, Path(__file__).with_name("presets"), "standard")

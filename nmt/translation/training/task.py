@@ -9,6 +9,7 @@ from torch import Tensor, nn
 
 from nmt.hardware import Hardware
 from nmt.layers.loss import CrossEntropy
+from nmt.layers.low_rank import merged
 from nmt.text.batching import sample_rows
 from nmt.text.sequences import Sequences
 from nmt.training.task import Validation
@@ -23,6 +24,7 @@ from nmt.translation.training.settings import TranslationSettings, affordable_to
 
 LEXICON_PAIRS = 300_000
 CURVE_PAIRS = (50, 2000)  # the fewest and the most pairs behind each point of the learning curve
+PRETRAINED_CURVE_PAIRS = 100
 TOKENS_PER_CURVE_PAIR = 20_000  # between those, so few that validating takes under a tenth of a long run
 # On fewer pairs BLEU is too noisy to pick a checkpoint, and accuracy does. The NLL would pick far too early.
 BLEU_IS_STEADY_FROM = 1000
@@ -35,15 +37,17 @@ class TranslationTask(PairBatches):
         """The batches and the validation sample follow from `first_device`, so that resuming elsewhere keeps them."""
         assert settings.batch_tokens
         few_shapes = first_device == "cuda" and not settings.sampled_pieces
-        super().__init__(*data.train, package.spec.specials, settings.batch_tokens, few_shapes)
+        super().__init__(*data.train, package.spec.specials, settings.batch_tokens, few_shapes, package.prefixes)
         self.package, self.settings, self.hardware = package, settings, hardware
 
         self.criterion = CrossEntropy(settings.label_smoothing, settings.consistency)
         if settings.sampled_pieces:
-            self.proposal = Proposal(sample_pairs(data.train, LEXICON_PAIRS), package.spec)
+            self.proposal = Proposal(sample_pairs((self.source, self.target), LEXICON_PAIRS), package.spec)
 
         tokens = affordable_tokens(settings, len(self.target.ids), first_device == "cpu")
         size = int(np.clip(tokens / TOKENS_PER_CURVE_PAIR, *CURVE_PAIRS))
+        if package.origin:  # its few validations can afford more
+            size = max(size, PRETRAINED_CURVE_PAIRS)
         self.train_sample, self.valid_sample = sample_pairs(data.train, size), sample_pairs(data.valid, size)
         self.valid_sources, self.valid_references = valid_text(data, size)
 
@@ -51,18 +55,19 @@ class TranslationTask(PairBatches):
         passes = 2 if self.settings.consistency else 1
         source, target = (tensor.repeat(passes, 1) for tensor in tensors)
         # [passes * batch, length, ...] to [batch * length * passes, ...]: a token's passes lie side by side.
-        hidden, labels = (
+        hidden, labels, counted = (
             tensor.unflatten(0, (passes, -1)).movedim(0, 2).flatten(0, 2)
-            for tensor in (model.predict(source, target), target)
+            for tensor in (model.predict(source, target), target, self.counted(target))
         )
-        arguments = hidden, model.output_layer.table, labels, labels != self.specials.pad
-        if self.settings.sampled_pieces:
-            return self.criterion.sampled(*arguments, self.proposal(source), self.settings.sampled_pieces) / passes
-        return self.criterion(*arguments) / passes
+        layer = model.output_layer
+        arguments = layer.scaled(hidden), layer.table, labels, counted
+        if size := self.settings.sampled_pieces:
+            return self.criterion.sampled(*arguments, self.proposal(source), size, layer.bias) / passes
+        return self.criterion(*arguments, bias=layer.bias) / passes
 
     def validate(self, model: nn.Module) -> Validation:
         """Without dropout, smoothing or sampling, and always on the same pairs."""
-        dtype = self.hardware.dtype
+        dtype, model = self.hardware.dtype, merged(model)
         converted = {id(weight): nn.Parameter(weight.to(dtype)) for weight in model.parameters()}
         frozen: Any = copy.deepcopy(model, converted).eval().to(dtype)
         engine = Engine(replace(self.package, network=frozen), self.hardware)

@@ -9,15 +9,15 @@ from functools import partial
 from pathlib import Path
 
 from nmt.errors import UserError
-from nmt.folder import REQUEST, PathLike
+from nmt.folder import CHECKPOINT, REQUEST, PathLike
+from nmt.layers.low_rank import add_low_rank
 from nmt.progress import show_notes
 from nmt.training import ranks
 from nmt.training.run import Results, Run, conduct
 from nmt.translation.data.prepare import Prepared, prepare
 from nmt.translation.model.conventions import Conventions
 from nmt.translation.model.package import Package, new_network
-from nmt.translation.model.tokenizer import Tokenizer
-from nmt.translation.training import results, runs
+from nmt.translation.training import fine_tuning, general, results, runs
 from nmt.translation.training.request import Arguments, Job, new_job, resumed_job
 from nmt.translation.training.settings import TranslationSettings, fitted, spec_of
 from nmt.translation.training.task import TranslationTask
@@ -56,7 +56,7 @@ def train(
     if resume and folder and not (folder / REQUEST).exists() and not any(vars(arguments).values()):
         raise UserError(f"{folder}: no run to resume here. Check the path, or leave out --resume to start one.")
     job = _job(arguments, folder if resume else None)
-    place = folder or partial(_new_folder, job, "fine-tuned" if job.init else preset or "standard")
+    place = folder or partial(_new_folder, job, "fine-tuned" if job.parent else preset or "standard")
 
     def work(run: Run[TranslationSettings]) -> Results | None:
         return _work(run, job, run.folder / "data", wrap_up=True)
@@ -85,21 +85,29 @@ def _job(arguments: Arguments, resumed: Path | None) -> Job:
 
 
 def _work(run: Run[TranslationSettings], job: Job, data_folder: Path, wrap_up: bool) -> Results | None:
-    parent = Package.load(job.init) if job.init else None
+    corpus, parent = job.corpus, None
+    if job.parent:
+        fine_tuning.require_memory(job.parent, run.asked, run.hardware)
+        source, target = job.parent.languages(corpus)
+        corpus = dataclasses.replace(corpus, source=source, target=target)  # the run's files go by the model's codes
+        parent = job.parent.load(corpus)
     with ranks.main_first():
-        subwords = (parent.tokenizer.source, parent.tokenizer.target) if parent else None
-        data = prepare(job.corpus, run.asked, data_folder, subwords)
+        data = prepare(corpus, run.asked, data_folder, parent.tokenizer if parent else None)
     targets = data.train[1]
     settings = run.resolved(lambda asked: fitted(asked, len(targets), len(targets.ids), run.first_device == "cpu"))
 
     run.hardware.seed(settings.seed)
-    if parent:
-        package = _child(parent, job, data, settings)
+    if parent and job.parent:
+        package = fine_tuning.child(parent, job.parent.name, corpus, data, settings)
     else:
-        package = untrained(job.corpus.source, job.corpus.target, data, settings)
+        package = untrained(corpus.source, corpus.target, data, settings)
     if ranks.is_main():
         package.tokenizer.save(run.folder)
         package.write(run.folder, started=run.started, settings=dataclasses.asdict(settings), data=data.summary)
+    if parent and settings.low_rank:
+        add_low_rank(package.network, settings.low_rank, settings.d_model, run.hardware.dtype)
+        if not (run.folder / CHECKPOINT).exists():  # which has the whitening
+            general.protect(package.network, results.engine_of(parent, run.hardware), data.train)
     task = TranslationTask(package, data, settings, run.hardware, run.first_device)
     figures = run.train(package.network, task, settings)
     del package, task
@@ -123,26 +131,7 @@ def untrained(source: str, target: str, data: Prepared, settings: TranslationSet
         max_pieces=settings.max_pieces,
         conventions=Conventions(**data.summary["conventions"]),
         network=network,
-        tokenizer=Tokenizer.of(data.source, data.target),
-    )
-
-
-def _child(parent: Package, job: Job, data: Prepared, settings: TranslationSettings) -> Package:
-    network = new_network(parent.spec, settings.dropout or 0.0)
-    network.load_state_dict(parent.network.state_dict())
-    conventions = Conventions(**data.summary["conventions"])
-    if parent.source == job.corpus.source:
-        conventions = parent.conventions.followed_by(conventions)
-    return dataclasses.replace(
-        parent,
-        source=job.corpus.source,
-        target=job.corpus.target,
-        max_pieces=settings.max_pieces,
-        conventions=conventions,
-        verified=frozenset(),
-        parent=str(job.init.resolve()) if job.init else None,
-        network=network,
-        shortlist=None,
+        tokenizer=data.tokenizer,
     )
 
 
