@@ -50,9 +50,9 @@ def protect(network: Network, parent: Engine, pairs: tuple[Sequences, Sequences]
     own = sample_pairs(pairs, 1 + int(OWN_PIECES / pairs[1].lengths.mean()))
     sources, targets = ([side[row] for row in range(len(side))] for side in own)
     if general := parent.source.encode(general_text(parent.package.source).protected):
-        for source, found in zip(general, parent.search(general, SearchOptions(beam=1)), strict=True):
+        for ids, found in zip(general, parent.search(general, SearchOptions(beam=1)), strict=True):
             if found:
-                sources.append(source)
+                sources.append(ids)
                 targets.append(found[0].ids)
     else:
         log.warning(f"There is no general text in {english_name(parent.package.source)}, so the model may forget more.")
