@@ -19,7 +19,7 @@ from nmt.layers.linear import Linear
 
 Model = TypeVar("Model", bound=nn.Module)
 
-DAMPING = 0.1  # of each variance, as a few thousand tokens leave many directions unseen
+DAMPING = 0.15  # of each variance, as a few thousand tokens leave many directions unseen
 DOWN_PACE = 3.0  # a step changes `down` by this many times the learning rate, relative to its first size
 
 

@@ -32,9 +32,11 @@ PRETRAINED_RECIPE = {
     "low_rank": 32,
     "learning_rate": 3e-3,
     "warmup_steps": 10,
-    "batch_tokens": 1024,
+    "batch_tokens": 768,
     "epochs": 4,
-    "dropout": 0.0,
+    "dropout": 0.1,
+    "weight_decay": 1.0,  # of whitened updates, so a penalty on drift
+    "sampled_pieces": 0,  # a proposal from the new pairs alone does not know the parent's mistakes
     "clip_norm": 0.0,
     "validations": 4,
     "scored_pairs": 500,
@@ -139,4 +141,5 @@ def child(parent: Package, name: str, corpus: Corpus, data: Prepared, settings: 
         parent=name,
         network=network,
         shortlist=None,
+        sketch=None,
     )

@@ -1,4 +1,7 @@
-"""General text, on which a fine-tuned model should go on translating as its parent does."""
+"""General text, on which a fine-tuned model should go on translating as its parent does.
+
+The English sentences were written for nmt by a language model. google-t5/t5-base translated them into the others.
+"""
 
 import logging
 from pathlib import Path
@@ -26,7 +29,8 @@ log = logging.getLogger(__name__)
 
 TEXTS = Path(__file__).with_name("general")  # a file a language, a sentence a line
 HELD_OUT_EVERY = 5
-OWN_PIECES = 2500  # of the run's own targets, beside some 6,500 of general text
+OWN_PIECES = 2500  # of the run's own targets, beside about three times as many of general text
+ONLY_OWN_PIECES = 9000
 BATCH_TOKENS = 512  # each has a whole row of logits
 
 
@@ -47,9 +51,10 @@ def protect(network: Network, parent: Engine, pairs: tuple[Sequences, Sequences]
 
     Without those pairs, the steps would be too long in the directions that only they use.
     """
-    own = sample_pairs(pairs, 1 + int(OWN_PIECES / pairs[1].lengths.mean()))
+    general = parent.source.encode(general_text(parent.package.source).protected)
+    own = sample_pairs(pairs, 1 + int((OWN_PIECES if general else ONLY_OWN_PIECES) / pairs[1].lengths.mean()))
     sources, targets = ([side[row] for row in range(len(side))] for side in own)
-    if general := parent.source.encode(general_text(parent.package.source).protected):
+    if general:
         for ids, found in zip(general, parent.search(general, SearchOptions(beam=1)), strict=True):
             if found:
                 sources.append(ids)

@@ -10,7 +10,7 @@ from nmt.hardware import Hardware
 from nmt.progress import bar
 from nmt.text.lines import write_lines
 from nmt.training.run import Run
-from nmt.translation.backends.agreement import verified_precisions
+from nmt.translation.backends.agreement import verified
 from nmt.translation.backends.choice import fastest
 from nmt.translation.data.prepare import Prepared
 from nmt.translation.inference.engine import Engine
@@ -35,7 +35,7 @@ def validate(run: Run[Any], data: Prepared, pairs: int | None, parent: Package |
     hardware, pairs = run.hardware, pairs or len(data.valid[0])
     package = Package.load(run.folder)
     if package.origin:  # too large to score in float32, so its precisions are checked first, as its parent's were
-        package = replace(package, verified=verified_precisions(package, hardware))
+        package = verified(package, hardware)
         package.write_decoding(run.folder)
     engine = engine_of(package, hardware)
     after, translations = _validate(engine, data, pairs)
