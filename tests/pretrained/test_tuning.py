@@ -47,7 +47,7 @@ def test_it_learns_from_the_loss_that_the_engine_reports(saved, family, data, tm
         return losses[-1] * task.counted(tensors[1]).sum()
 
     monkeypatch.setattr(TranslationTask, "loss", loss)
-    run = nmt.train(data, init=saved(family)[0], out=tmp_path / "run", batch_tokens=9999, **QUICK)
+    run = nmt.train(data, init=saved(family)[0], out=tmp_path / "run", batch_tokens=9999, dropout=0.0, **QUICK)
 
     parent = Package.load(package_folder(saved(family)[0])).for_languages("en", "de")
     pairs = [Sequences.open(run / "data" / f"train.{side}") for side in ("source", "target")]
