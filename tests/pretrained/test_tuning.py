@@ -67,6 +67,7 @@ def test_the_result_can_be_moved_and_fine_tuned_again(copy_of, data, tmp_path):
     second = nmt.train(data, init=first, out=tmp_path / "second", low_rank=0, optimizer="muon", **QUICK)
     manifest = Manifest.read(second)
     assert (manifest.origin.name, manifest.parent, manifest.conventions) == (str(parent), str(first), None)
+    assert read_json(second / "config.json")["settings"]["weight_decay"] == 0  # the recipe is for low ranks
     assert (second / "original" / "vocab.json").exists()
     assert len(nmt.Translator.load(second).translate(["The dog."], beam=1)) == 1
 

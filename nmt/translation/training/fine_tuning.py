@@ -41,10 +41,11 @@ PRETRAINED_RECIPE = {
     "validations": 4,
     "scored_pairs": 500,
 }
+IN_FULL = {"low_rank": 0, "learning_rate": 1e-4, "weight_decay": 0.0, "clip_norm": 1.0}  # those rates would ruin it
 MOST_UNKNOWN = 0.01  # a stray symbol here and there is not worth a warning
 # Peak memory, in times the weights: the model, the best so far, and the one that is validated, with their int8 forms.
-LOW_RANK_COPIES, FULL_COPIES = 5, 8  # in full, the gradients and Adam's two moments come on top
-BYTES_AN_ACTIVATION = 60  # for each token of a batch, each block and each unit of d_model
+LOW_RANK_COPIES, FULL_COPIES = 6, 9  # in full, the gradients and Adam's two moments come on top
+BYTES_AN_ACTIVATION = 120  # for each token of a batch, each block and each unit of d_model
 
 
 @dataclass(frozen=True)
@@ -82,12 +83,12 @@ def full_name(model: Path) -> str:
     return model.as_posix() if model.as_posix().startswith(HUB) else str(model.resolve())
 
 
-def default_settings(parent: Parent) -> TranslationSettings:
+def default_settings(parent: Parent, in_full: bool = False) -> TranslationSettings:
     """The parent's shape, and a recipe by which little of what it knows is lost."""
     spec = parent.manifest.spec
     kept = {name: getattr(spec, name) for name in SHAPE} | {"max_pieces": parent.manifest.max_pieces}
     if parent.is_pretrained:
-        return build(TranslationSettings, kept | PRETRAINED_RECIPE)
+        return build(TranslationSettings, kept | PRETRAINED_RECIPE | (IN_FULL if in_full else {}))
     trained_with = read_json(parent.folder / CONFIG).get("settings", {})
     kept |= {name: trained_with[name] for name in VOCABULARY + REGULARISATION if name in trained_with}
     return build(TranslationSettings, kept | GENTLE_STEPS)

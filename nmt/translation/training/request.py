@@ -48,7 +48,8 @@ class Job:
 def new_job(arguments: Arguments) -> Job:
     parent = Parent.find(arguments.init) if arguments.init else None
     if parent:
-        defaults = fine_tuning.default_settings(parent)
+        in_full = not _settings(arguments, fine_tuning.default_settings(parent)).low_rank
+        defaults = fine_tuning.default_settings(parent, in_full)
         settings = _settings(arguments, defaults)
         fine_tuning.require_same_shape(defaults, settings, parent)
         corpus = _corpus_for(parent, arguments, settings.encoding)
