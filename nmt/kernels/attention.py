@@ -14,6 +14,7 @@ from nmt.kernels.vectors import exp, first_lanes, fma, folded, maximum, minimum,
 
 GROUP = 4  # a vector of scores has this many heads for each of this many keys, so short sentences waste few lanes
 COLUMNS_AT_ONCE = 8 * LANES  # of the weighted values, in registers
+UNCACHED_WIDTH = 1024  # from which on the decoder's keys and values do not stay in the processor's cache
 
 
 class Heads(NamedTuple):
@@ -56,7 +57,7 @@ def attention(
         context = {start: Variable(0, FLOATS) for start in starts}
         ahead = Variable(last[minimum(row + 1, rows - 1)])
         for key in loop(count):
-            if cache.dtype == "float16":  # the decoder's come from memory, so fetch the next row's meanwhile
+            if cache.dtype == "float16" and cache.width >= UNCACHED_WIDTH:  # fetch the next row's meanwhile
                 for start in starts[::2]:
                     cache.prefetch(ahead, start)
                     cache.prefetch(ahead, heads.values_at + start)

@@ -24,6 +24,7 @@ from nmt.layers.embedding import Embedding, InputLayer
 from nmt.layers.positions import MAX_POSITIONS, RelativeBias
 
 WIDTH_STEP = 4 * LANES  # every width is padded with zeros to a multiple of this: a vector of bytes
+SPARSE_WIDTH = 2048  # in a narrower feed-forward layer, looking for zeros costs more than skipping them saves
 
 Model = TypeVar("Model", bound=nn.Module)
 
@@ -186,7 +187,7 @@ class Int8FeedForward:
         hidden = self.expand(x, self.activation)
         if self.gate:
             hidden = hidden * self.gate(x)
-        elif self.activation == "relu":
+        elif self.activation == "relu" and hidden.buffer.width >= SPARSE_WIDTH:
             return self.output.of_sparse(hidden)
         return self.output(hidden)
 

@@ -14,7 +14,6 @@ from nmt.errors import UserError
 from nmt.folder import CONFIG, FORMAT
 from nmt.hardware import Hardware
 from nmt.text.download import cache_folder
-from nmt.translation.backends.agreement import verified
 from nmt.translation.model.package import Origin, Package
 
 log = logging.getLogger(__name__)
@@ -83,6 +82,7 @@ def _cached(key: str, version: str, convert: Callable[[Path], None]) -> Path:
 
 
 def _convert(name: str, folder: Path, hardware: Hardware, source: str | None, target: str | None) -> None:
+    from nmt.translation.backends.agreement import verified
     from nmt.translation.convert import importing
     from nmt.translation.convert.checkpoint import Checkpoint
 

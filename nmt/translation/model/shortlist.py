@@ -22,11 +22,15 @@ class Shortlist:
     @classmethod
     def everything(cls, spec: Spec) -> Self:
         ordinary = np.delete(np.arange(spec.target_size), list(set(spec.specials)))
-        return cls.from_links(np.append(spec.eos_id, ordinary), np.zeros((0, 2), np.int32), spec.source_size)
+        return cls._unlinked(np.append(spec.eos_id, ordinary), spec)
 
     @classmethod
     def nothing(cls, spec: Spec) -> Self:
-        return cls.from_links(np.array([spec.eos_id]), np.zeros((0, 2), np.int32), spec.source_size)
+        return cls._unlinked(np.array([spec.eos_id]), spec)
+
+    @classmethod
+    def _unlinked(cls, common: np.ndarray, spec: Spec) -> Self:
+        return cls(common, Sequences(np.zeros(0, np.int32), np.zeros(spec.source_size, np.int64)))
 
     @classmethod
     def from_links(cls, common: np.ndarray, links: np.ndarray, source_size: int) -> Self:
