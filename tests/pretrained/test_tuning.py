@@ -108,3 +108,17 @@ def test_too_little_memory_is_refused_before_there_is_a_run(saved, data, tmp_pat
     with pytest.raises(UserError, match=r"needs about .* GB of memory"):
         nmt.train(data, init=saved("t5")[0], out=tmp_path / "run", device="cpu")
     assert not (tmp_path / "run" / "request.json").exists()
+
+
+@pytest.mark.parametrize("told", [[], ["--target", "fr"]])
+def test_a_table_in_another_language_than_assumed_gets_a_warning(cli, saved, tmp_path, told):
+    rows = (
+        f"The {count} children are playing in the garden.\tLes {count} enfants jouent dans le jardin avec leur chien.\n"
+        for count in range(2, 32)
+    )
+    (tmp_path / "data").mkdir()
+    (tmp_path / "data" / "train.tsv").write_text("".join(rows))
+    options = ["--data", tmp_path / "data", "--out", tmp_path / "run", "--steps", 1, "--threads", 1, *told]
+    result = cli("train", "--init", saved("t5")[0], *options)
+    assert result.exit_code == 0
+    assert ("mostly French, but will be learnt as German" in result.stderr) == ("seem" in result.stderr) == (not told)

@@ -12,6 +12,8 @@ from nmt.config import build
 from nmt.errors import UserError
 from nmt.folder import CONFIG, read_json
 from nmt.hardware import Hardware
+from nmt.text.identifying import Census
+from nmt.text.languages import english_name
 from nmt.training.presets import differences
 from nmt.translation.convert.store import HUB, package_folder
 from nmt.translation.data.corpus import Corpus
@@ -118,6 +120,18 @@ def require_memory(parent: Parent, settings: TranslationSettings, hardware: Hard
             f"Fine-tuning {parent.name} needs about {needed / 1e9:.1f} GB of memory, and {free / 1e9:.1f} GB is free. "
             f"{remedy}, or choose a smaller model."
         )
+
+
+def check_languages(corpus: Corpus, data: Prepared) -> None:
+    """Data that names no languages gets the model's usual pair, and would be learnt under that pair's prompt."""
+    for side, language in (("source", corpus.source), ("target", corpus.target)):
+        census = Census(language)
+        census.add(data.lines("valid", side) or [])
+        if found := census.other_language():
+            log.warning(
+                f"The {side}s seem to be mostly {english_name(found)}, but will be learnt as {english_name(language)}. "
+                f"If that is wrong, stop, and start again with --{side} {found}."
+            )
 
 
 def child(parent: Package, name: str, corpus: Corpus, data: Prepared, settings: TranslationSettings) -> Package:

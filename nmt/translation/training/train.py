@@ -93,6 +93,8 @@ def _work(run: Run[TranslationSettings], job: Job, data_folder: Path, wrap_up: b
         parent = job.parent.load(corpus)
     with ranks.main_first():
         data = prepare(corpus, run.asked, data_folder, parent.tokenizer if parent else None)
+    if parent and parent.origin:
+        fine_tuning.check_languages(corpus, data)
     targets = data.train[1]
     settings = run.resolved(lambda asked: fitted(asked, len(targets), len(targets.ids), run.first_device == "cpu"))
 
