@@ -21,7 +21,7 @@ RECIPE = (
     "tie_embeddings vocab_size joint_vocab dropout label_smoothing "
     "optimizer learning_rate schedule warmup_steps batch_tokens accumulate clip_norm seed"
 )
-EXTRAS = "sampled_pieces weight_decay average consistency"  # shown only when in use
+EXTRAS = "sampled_pieces weight_decay average consistency low_rank"  # shown only when in use
 
 
 def setup(evidence: Evidence) -> str:
@@ -42,7 +42,7 @@ def setup(evidence: Evidence) -> str:
 
 def shown_settings(settings: Json) -> dict[str, str]:
     keys = ["architecture", *SHAPE[settings["architecture"]].split(), *RECIPE.split()]
-    keys += [key for key in EXTRAS.split() if settings[key]]
+    keys += [key for key in EXTRAS.split() if settings.get(key)]  # an older run may lack one
     return {key: setting_text(settings[key]) for key in keys}
 
 
@@ -112,7 +112,11 @@ def _test_scores(title: str, evidence: Evidence, split: str, note: str) -> Answe
     header = ["Search", "sacreBLEU", "chrF", *(f"Bleu_{n}" for n in range(1, 5))]
     text = f"On {counted(best['lines'], 'sentence')}, sacreBLEU is {greedy['bleu']:.2f} with greedy search and "
     text += f"{best['bleu']:.2f} with a beam of {best['beam']}. "
-    text += f"Validation chose {'that beam' if chosen_beam > 1 else 'greedy search'} for the translations."
+    search = "that beam" if chosen_beam > 1 else "greedy search"
+    if "searches" in evidence.results:
+        text += f"Validation chose {search} for the translations."
+    else:  # as for a pretrained model, which keeps its own
+        text += f"The translations use {search}."
     if seen := evidence.config["data"]["overlap"][split]:
         text += f" Training also held {seen:,} of these sentences, which flatters the scores."
     brief = listing(f"{each['bleu']:.2f} ({name.lower()})" for name, each in searches.items())

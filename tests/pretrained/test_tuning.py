@@ -13,6 +13,8 @@ import nmt
 from nmt.errors import UserError
 from nmt.folder import read_json, read_tensors
 from nmt.hardware import Hardware
+from nmt.reporting import on_run
+from nmt.reporting.evidence import gather
 from nmt.text.sequences import Sequences
 from nmt.translation.convert.store import package_folder
 from nmt.translation.inference.engine import Engine
@@ -122,3 +124,12 @@ def test_a_table_in_another_language_than_assumed_gets_a_warning(cli, saved, tmp
     result = cli("train", "--init", saved("t5")[0], *options)
     assert result.exit_code == 0
     assert ("mostly French, but will be learnt as German" in result.stderr) == ("seem" in result.stderr) == (not told)
+
+
+def test_its_report_counts_the_stored_weights_and_claims_no_choice_of_beam(saved, data, tmp_path):
+    write_split(data, PAIRS[62:], "public_test")
+    run = nmt.train(data, init=saved("t5")[0], out=tmp_path / "run", **QUICK)
+    evidence = gather(run, None, None)
+    assert evidence.results["parameters"] == sum(weight.numel() for weight in Package.load(run).network.parameters())
+    assert on_run.shown_settings(evidence.config["settings"])["low_rank"] == "32"
+    assert "Validation chose" not in on_run.public_test(evidence).text[0]

@@ -106,12 +106,13 @@ def _work(run: Run[TranslationSettings], job: Job, data_folder: Path, wrap_up: b
     if ranks.is_main():
         package.tokenizer.save(run.folder)
         package.write(run.folder, started=run.started, settings=dataclasses.asdict(settings), data=data.summary)
+    parameters = sum(weight.numel() for weight in package.network.parameters())  # as stored, with no updates
     if parent and settings.low_rank:
         add_low_rank(package.network, settings.low_rank, settings.d_model, run.hardware.dtype)
         if not (run.folder / CHECKPOINT).exists():  # which has the whitening
             general.protect(package.network, results.engine_of(parent, run.hardware), data.train)
     task = TranslationTask(package, data, settings, run.hardware, run.first_device)
-    figures = run.train(package.network, task, settings)
+    figures = run.train(package.network, task, settings) | {"parameters": parameters}
     del package, task
     gc.collect()  # the trainer is a gigabyte in reference cycles
     if not ranks.is_main():
