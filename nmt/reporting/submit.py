@@ -94,7 +94,8 @@ def _script(path: Path, config: Json, corpora: list[str]) -> str:
     """run.sh with every setting of the run spelt out, so that no later change of a preset can alter it."""
     options = [["--source", config["source"], "--target", config["target"]]]
     options += [["--corpus", name] for name in corpora]
-    for key, value in config["settings"].items():
+    afresh = config["settings"] | {"low_rank": 0}  # there is no parent to update
+    for key, value in afresh.items():
         if key not in OF_THE_MACHINE:
             text = "auto" if value is None else str(value).lower()
             options.append(["--set", f"{key}={text}"])

@@ -179,6 +179,15 @@ def test_the_packed_script_holds_the_runs_settings(cli, run, tmp_path):
     )
 
 
+def test_the_packed_script_of_a_low_rank_run_can_train_afresh(cli, run, tmp_path):
+    config = json.loads((run / "config.json").read_text())
+    config["settings"]["low_rank"] = 32
+    (run / "config.json").write_text(json.dumps(config))
+    pretend_pdf(run)
+    cli("submit", "name", "--model", run)
+    assert "--set low_rank=0\n" in zipfile.Path(tmp_path / "name.zip", "name/run.sh").read_text()
+
+
 @pytest.mark.parametrize("command", [["report"], ["curve"], ["submit", "name"]], ids=lambda command: command[0])
 def test_a_model_without_its_run_is_not_called_unfinished_or_damaged(cli, run, command):
     for name in ("request.json", "metrics.jsonl", "results.json"):
