@@ -9,8 +9,10 @@ from corpora import write_split
 
 from nmt.errors import UserError
 from nmt.folder import read_json
+from nmt.translation.inference import default
 from nmt.translation.inference.default import choose_default, default_model
 from nmt.translation.project import BUNDLED
+from nmt.translation.training.runs import hand_in
 
 EVERYDAY = [
     ("Where is the train station?", "Wo ist der Bahnhof?"),
@@ -109,3 +111,14 @@ def test_a_worse_run_says_so_and_leaves_the_handed_in_translations(cli, project,
 def test_no_model_is_fetched_from_a_language_into_itself(project, languages):
     with pytest.raises(UserError, match="--source"):
         default_model(**languages)
+
+
+def test_a_lone_run_that_is_worse_than_its_parent_replaces_nothing(add, project, monkeypatch):
+    run, submission = add("worse", 1), project / "handed-in.txt"
+    (run / "results.json").write_text(json.dumps(read_json(run / "results.json") | {"worse_than_parent": True}))
+    assert "worse than their parents" in choose_default().reason
+
+    monkeypatch.setattr(default, "bundled_model", lambda: project / "missing")  # as in a handed-in copy
+    submission.write_text("the parent's")
+    hand_in(run, submission)
+    assert submission.read_text() == "the parent's"

@@ -95,10 +95,10 @@ def choose_default(
     including: Path | None = None, source: str | None = None, target: str | None = None
 ) -> Default | None:
     """Among the runs in checkpoints/, the one in `including`, and the bundled model, if they have the languages."""
-    runs = [run for run in _candidates(including) if _translates(run.languages, source, target)]
-    if runs and runs[0].worse_than_parent:
-        log.info(f"Passing over {runs[0].folder}, which is worse than the model that it was fine-tuned from.")
-    runs = [run for run in runs if not run.worse_than_parent]
+    found = [run for run in _candidates(including) if _translates(run.languages, source, target)]
+    if found and found[0].worse_than_parent:
+        log.info(f"Passing over {found[0].folder}, which is worse than the model that it was fine-tuned from.")
+    runs = [run for run in found if not run.worse_than_parent]
     own = [run for run in runs if run.finished and not run.demonstration]
     if own:
         best, rivals = _best_on_the_latest_data(own)
@@ -119,7 +119,8 @@ def choose_default(
             return Default(run.folder, f"{kind} that beats the bundled model on its validation pairs")
     if bundled and contenders:
         return Default(bundled, "no run on your own data has finished, and no other run beats it on validation")
-    return Default(bundled, "there is no run in checkpoints/") if bundled else None
+    reason = "the runs in checkpoints/ are worse than their parents" if found else "there is no run in checkpoints/"
+    return Default(bundled, reason) if bundled else None
 
 
 def data_folders() -> list[Path]:

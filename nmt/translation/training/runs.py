@@ -58,8 +58,9 @@ def hand_in(run: Path, submission: Path) -> None:
     if not translations.exists():
         return
     best = choose_default(including=run)
-    if submission.exists() and best and best.folder.resolve() != run.resolve():
-        log.info(f"Left {submission} as it is, since {best.folder} comes before this run, which has {translations}.")
+    if submission.exists() and not (best and best.folder.resolve() == run.resolve()):
+        better = best.folder if best else "its parent"  # only a run that is worse than that leaves no default
+        log.info(f"Left {submission} as it is, since {better} comes before this run, which has {translations}.")
         return
     with replacing(submission) as partial:
         shutil.copyfile(translations, partial)
