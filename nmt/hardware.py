@@ -46,6 +46,9 @@ class Hardware:
             if self.device.type == "cuda":  # cuDNN's attention compiles anew for every sentence length
                 undo.callback(torch.backends.cuda.enable_cudnn_sdp, torch.backends.cuda.cudnn_sdp_enabled())
                 torch.backends.cuda.enable_cudnn_sdp(False)
+            if self.device.type == "cpu" and self.dtype == torch.bfloat16 and not _onednn_has_bf16():
+                undo.callback(setattr, torch.backends.mkldnn, "enabled", torch.backends.mkldnn.enabled)
+                torch.backends.mkldnn.enabled = False  # type: ignore[assignment]
             yield
 
     def autocast(self) -> torch.autocast:
@@ -83,6 +86,11 @@ def _gpu_has_kernels() -> bool:
         log.warning(f"This build of torch cannot run on the GPU ({cause}), which leaves the CPU.")
         return False
     return True
+
+
+def _onednn_has_bf16() -> bool:
+    """If not, torch hands it an LSTM in bf16 all the same, and fails."""
+    return torch.backends.mkldnn.is_available() and torch.ops.mkldnn._is_mkldnn_bf16_supported()
 
 
 def _has_bf16(device: str) -> bool:

@@ -47,6 +47,8 @@ def randomised(spec):
             weight += name.endswith("norm.weight")
             if name.endswith("query.weight") and not spec.scale_scores:  # as T5 starts out
                 weight *= spec.d_k**-0.5
+            if name in ("source_embedding.weight", "target_embedding.weight") and not spec.scale_embeddings:
+                weight *= spec.d_model**0.5
     return network.eval()
 
 

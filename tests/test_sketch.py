@@ -11,7 +11,6 @@ from nmt.decoding.search import search
 from nmt.errors import UserError
 from nmt.kernels.processor import AVX2, this_processor
 from nmt.layers.embedding import OutputLayer
-from nmt.translation.backends.eager import Eager
 from nmt.translation.model.sketch import Sketch
 
 needs_kernels = pytest.mark.skipif(not this_processor(), reason="the kernels are for x86 processors under Linux")
@@ -61,11 +60,12 @@ def test_a_huge_channel_before_the_output_layer_costs_int8_nothing():
     network = large("flan-t5")
     network.decoder_norm.weight[3] *= 300
     network.output_layer.table[:, 3] /= 300
-    scores = [
-        [best.score for best in found_by(backend, network.spec)]
-        for backend in (Int8(network, None, this_processor()), Eager(network))
-    ]
-    assert np.median(np.abs(np.subtract(*scores))) < 0.02
+    errors = []
+    for source, best in zip(SOURCES, found_by(Int8(network, None, this_processor()), network.spec), strict=True):
+        source, target = (torch.tensor([[*ids, network.spec.eos_id]]) for ids in (source, best.ids))
+        exact = network.output_layer.log_probabilities(network.predict(source, target)).gather(2, target[..., None])
+        errors.append(abs(best.score - float(exact.mean())))
+    assert np.mean(errors) < 0.02
 
 
 def test_a_sketch_of_another_model_is_refused(tmp_path):

@@ -14,6 +14,7 @@ import treebank
 
 import nmt
 from nmt.folder import read_json, read_tensors
+from nmt.hardware import Hardware
 from nmt.kernels.processor import AVX2, this_processor
 from nmt.layers.recurrent import Int8Recurrent, Recurrent
 from nmt.tagging import train as training
@@ -263,7 +264,8 @@ def test_a_pretrained_encoder_gives_each_word_the_states_of_its_own_pieces(train
     assert tagger.pretrained[0].model.dtype == torch.float32
 
     tagger = nmt.Tagger.load(train(bert=str(tmp_path), steps=40, precision="bf16"))
-    assert tagger.verified == {"bf16"} and tagger.pretrained[0].model.dtype == torch.bfloat16
+    assert tagger.verified == {"bf16"}
+    assert tagger.pretrained[0].model.dtype == Hardware.choose().dtype  # bf16 where the machine has it
 
 
 def test_training_from_the_shell_holds_out_a_tenth(cli, bank, tmp_path):
