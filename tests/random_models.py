@@ -26,6 +26,8 @@ VARIANTS = {
     "fairseq": {"activation": "gelu", "positions": "fairseq", "pre_norm": True, "pad_id": 1, "unk_id": 0, "bos_id": 3},
     "t5": T5 | {"scale_output": True, "encoder_heads": 6, "relative_buckets": 8, "relative_distance": 10},
     "flan-t5": T5 | {"activation": "gelu_tanh", "gated": True, "tie_embeddings": False},
+    "rotary": {"positions": "rotary", "d_k": 32, "pre_norm": True},
+    "narrow rotary": {"positions": "rotary", "d_k": 10, "encoder_heads": 3},
     "bilstm": {"architecture": "bilstm"},
 }
 

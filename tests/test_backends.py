@@ -47,9 +47,9 @@ def test_the_variants_hold_every_value_of_every_choice():
 def test_a_field_that_a_backend_has_never_heard_of_is_beyond_it():
     @dataclasses.dataclass(frozen=True, kw_only=True)
     class Later(Spec):
-        rotary: bool = False
+        experts: bool = False
 
-    assert Later(source_size=9, target_size=9).beyond(CudaGraphs.supports) == ["rotary = False"]
+    assert Later(source_size=9, target_size=9).beyond(CudaGraphs.supports) == ["experts = False"]
 
 
 @pytest.mark.parametrize("variant", VARIANTS)

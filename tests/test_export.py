@@ -41,6 +41,7 @@ def test_the_plain_recipe_translates_as_we_do(cli, toy_model, tmp_path, use_vmap
     [
         {"pre_norm": True, "activation": "gelu"},
         {"tie_kv": True, "tie_embeddings": False},
+        {"positions": "rotary", "pre_norm": True, "gated": True, "activation": "swish"},
         {"d_k": 7, "encoder_heads": 5, "d_model": 37},
     ],
 )

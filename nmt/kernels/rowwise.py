@@ -1,7 +1,7 @@
 """Kernels that go through a matrix row by row."""
 
-from nmt.kernels.language import FLOATS, Value, Variable, loop
-from nmt.kernels.matrix import Matrix, parts
+from nmt.kernels.language import FLOATS, LANES, Value, Variable, loop
+from nmt.kernels.matrix import Lanes, Matrix, parts
 from nmt.kernels.vectors import across, fma, sqrt
 
 
@@ -27,6 +27,20 @@ def multiply(rows: Value, out: Matrix, x: Matrix, y: Matrix) -> None:
 def append(rows: Value, cache: Matrix, used: Value, x: Matrix) -> None:
     for part in parts(rows * x.width):
         cache[used, part] = x[part]
+
+
+def rotate(rows: Value, x: Matrix, positions: Matrix, sinusoids: Matrix, heads: int, head_width: int) -> None:
+    """Rotary positions, in place, for the first `heads` heads. `sinusoids` is [positions, d_k], sines first."""
+    half = sinusoids.width // 2
+    whole = half % LANES == 0
+    at = Lanes if whole else lambda column: column
+    for row in loop(rows):
+        for column in loop(half, LANES if whole else 1):
+            sine, cosine = sinusoids[positions[row], at(column)], sinusoids[positions[row], at(half + column)]
+            for start in loop(heads * head_width, head_width):
+                first, second = at(start + column), at(start + half + column)
+                a, b = x[row, first], x[row, second]
+                x[row, first], x[row, second] = a * cosine - b * sine, a * sine + b * cosine
 
 
 def rms_norm(rows: Value, out: Matrix, x: Matrix, gain: Matrix, size: int, epsilon: float) -> None:

@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from torch.nn import functional
 
 from nmt.layers.linear import Linear
+from nmt.layers.positions import Rotation
 
 Record = dict[str, list[Tensor]]  # for each kind of attention, each layer's weights [batch, heads, queries, keys]
 
@@ -63,14 +64,22 @@ class Attention(nn.Module):
         self.key_value = Linear(d_model, heads * d_k * (1 if tie_kv else 2), bias)  # keys first, then values
         self.output = Linear(heads * d_k, d_model, bias)
 
-    def keys_values(self, x: Tensor) -> KeysValues:
+    def keys_values(self, x: Tensor, rotate: Rotation | None = None) -> KeysValues:
         """What `x` [batch, length, d_model] offers to queries. Decoding computes it once and keeps it."""
-        projected = self._split_heads(self.key_value(x))
-        return KeysValues(projected, projected) if self.tie_kv else KeysValues(*projected.chunk(2, dim=1))
+        projected = self.key_value(x)
+        keys, values = (projected, projected) if self.tie_kv else projected.chunk(2, dim=-1)
+        return KeysValues(self._split_heads(keys, rotate), self._split_heads(values))
 
-    def forward(self, x: Tensor, seen: KeysValues, mask: Tensor | None = None, record: Record | None = None) -> Tensor:
+    def forward(
+        self,
+        x: Tensor,
+        seen: KeysValues,
+        mask: Tensor | None = None,
+        record: Record | None = None,
+        rotate: Rotation | None = None,
+    ) -> Tensor:
         # In a search, `seen` has a row for each sentence and `x` one for each beam: the beams become its queries.
-        queries = self._split_heads(self.query(x).view(len(seen.keys), -1, self.heads * self.d_k))
+        queries = self._split_heads(self.query(x).view(len(seen.keys), -1, self.heads * self.d_k), rotate)
         # The fused kernel is faster, except for its backward pass on a CPU, which is several times slower.
         if record is None and not (x.is_cpu and queries.requires_grad):
             context = functional.scaled_dot_product_attention(queries, *seen, mask, scale=None if self.scaled else 1)
@@ -91,5 +100,6 @@ class Attention(nn.Module):
         with self.output.register_forward_pre_hook(silence):
             yield
 
-    def _split_heads(self, x: Tensor) -> Tensor:
-        return x.unflatten(-1, (-1, self.d_k)).transpose(1, 2)  # [batch, heads, length, d_k]
+    def _split_heads(self, x: Tensor, rotate: Rotation | None = None) -> Tensor:
+        x = x.unflatten(-1, (-1, self.d_k))
+        return (rotate(x) if rotate else x).transpose(1, 2)  # [batch, heads, length, d_k]

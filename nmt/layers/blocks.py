@@ -10,6 +10,7 @@ from nmt.layers.attention import Attention, KeysValues, Record
 from nmt.layers.cache import Cache
 from nmt.layers.dropout import Dropout
 from nmt.layers.linear import Linear
+from nmt.layers.positions import Rotation
 
 ACTIVATIONS: dict[str, Callable[[Tensor], Tensor]] = {
     "relu": functional.relu_,
@@ -88,10 +89,11 @@ class Block(nn.Module):
         memory_mask: Tensor | None = None,
         cache: Cache | None = None,
         record: Record | None = None,
+        rotate: Rotation | None = None,
     ) -> Tensor:
         def attend_to_self(x: Tensor) -> Tensor:
-            seen = self.self_attention.keys_values(x)
-            return self.self_attention(x, cache.extended(seen) if cache else seen, mask, record)
+            seen = self.self_attention.keys_values(x, rotate)
+            return self.self_attention(x, cache.extended(seen) if cache else seen, mask, record, rotate)
 
         x = self.self_residual(x, attend_to_self)
         if cross_attention := self.cross_attention:

@@ -21,7 +21,7 @@ from nmt.kernels.program import Buffer, Number, Program
 from nmt.layers.attention import Attention
 from nmt.layers.blocks import FeedForward, RMSNorm
 from nmt.layers.embedding import Embedding, InputLayer
-from nmt.layers.positions import MAX_POSITIONS, RelativeBias
+from nmt.layers.positions import MAX_POSITIONS, RelativeBias, Rotary
 
 WIDTH_STEP = 4 * LANES  # every width is padded with zeros to a multiple of this: a vector of bytes
 SPARSE_WIDTH = 2048  # in a narrower feed-forward layer, looking for zeros costs more than skipping them saves
@@ -176,6 +176,24 @@ class Int8RelativeBias:
         return mask._replace(positions=queries, biases=self.biases)
 
 
+class Int8Rotation(NamedTuple):
+    positions: Buffer  # [rows]
+    sinusoids: Buffer
+
+    def __call__(self, x: Rows, heads: Heads) -> Rows:
+        arguments = x.buffer, self.positions, self.sinusoids, heads.number, heads.width
+        x.recording.record(rowwise.rotate, x.recording.rows, *arguments)
+        return x
+
+
+class Int8Rotary:
+    def __init__(self, layer: Rotary, processor: Processor) -> None:
+        self.sinusoids = Buffer.of(as_array(layer.sinusoids))
+
+    def __call__(self, positions: Buffer) -> Int8Rotation:
+        return Int8Rotation(positions, self.sinusoids)
+
+
 class Int8FeedForward:
     def __init__(self, layer: FeedForward, processor: Processor) -> None:
         self.activation = layer.activation
@@ -210,13 +228,17 @@ class Int8Attention:
         weight, bias = _arrays(layer.output)
         self.output = Int8Linear.of(whole_heads(weight, axis=1), bias, processor)
 
-    def keys_values(self, x: Rows) -> Rows:
-        return self.key_value(x, dtype=self.stored_as)
+    def keys_values(self, x: Rows, rotate: Int8Rotation | None = None) -> Rows:
+        projected = self.key_value(x, dtype=self.stored_as)
+        return rotate(projected, self.heads) if rotate else projected
 
-    def __call__(self, x: Rows, seen: Rows | Int8Cache, mask: Chains, record: None = None) -> Rows:
+    def __call__(
+        self, x: Rows, seen: Rows | Int8Cache, mask: Chains, record: None = None, rotate: Int8Rotation | None = None
+    ) -> Rows:
+        queries = rotate(self.query(x), self.heads) if rotate else self.query(x)
         room = MAX_POSITIONS + GROUP
         scratch = Buffer("int32", rows=room), Buffer("float32", GROUP, room)
-        return self.output(self.query(x).then(attention, seen.buffer, *mask, *scratch, self.heads))
+        return self.output(queries.then(attention, seen.buffer, *mask, *scratch, self.heads))
 
 
 class Int8LayerNorm:
@@ -239,6 +261,7 @@ STAND_INS: dict[type, Any] = {
     Embedding: Int8Embedding,
     InputLayer: Int8InputLayer,
     RelativeBias: Int8RelativeBias,
+    Rotary: Int8Rotary,
     Attention: Int8Attention,
     FeedForward: Int8FeedForward,
     nn.LayerNorm: Int8LayerNorm,

@@ -1,11 +1,14 @@
-"""How a Transformer learns where its pieces stand: from vectors that are added to them, or from biases of attention."""
+"""How a Transformer learns where its pieces stand: from added vectors, rotated queries and keys, or biases."""
 
 import math
+from collections.abc import Callable
 
 import torch
 from torch import Tensor, nn
 
 MAX_POSITIONS = 2304
+
+Rotation = Callable[[Tensor], Tensor]  # of queries or keys [batch, length, heads, d_k]
 
 
 def sinusoids(length: int, d_model: int) -> Tensor:
@@ -27,6 +30,28 @@ def fairseq_sinusoids(length: int, d_model: int, first: int) -> Tensor:
     frequencies = torch.exp(torch.arange(half, device="cpu") * -(math.log(10000) / (half - 1)))
     angles = torch.arange(first, first + length, device="cpu")[:, None] * frequencies
     return nn.functional.pad(torch.cat([angles.sin(), angles.cos()], dim=1), (0, d_model % 2))
+
+
+class Rotary(nn.Module):
+    """Su et al. (2021): queries and keys are turned by their positions, so that a score depends on their distance.
+
+    Column i of a head and column i + d_k / 2 are one plane.
+    """
+
+    sinusoids: Tensor  # [positions, d_k], sines first
+
+    def __init__(self, d_k: int) -> None:
+        super().__init__()
+        self.register_buffer("sinusoids", sinusoids_in_halves(MAX_POSITIONS, d_k), persistent=False)
+
+    def forward(self, positions: Tensor) -> Rotation:
+        sine, cosine = self.sinusoids.index_select(0, positions)[:, None].chunk(2, dim=-1)
+        sines, cosines = torch.cat([-sine, sine], dim=-1), torch.cat([cosine, cosine], dim=-1)  # [length, 1, d_k]
+
+        def rotate(x: Tensor) -> Tensor:
+            return torch.addcmul(x * cosines.to(x.dtype), x.roll(x.size(-1) // 2, -1), sines.to(x.dtype))
+
+        return rotate
 
 
 class RelativeBias(nn.Module):

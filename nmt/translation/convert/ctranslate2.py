@@ -63,6 +63,8 @@ def _specification(model: Any) -> Any:
         "ffn_glu": ours.gated,
         "rms_norm": ours.norm == "rms",
         "relative_attention_bias": ours.positions == "relative",
+        "rotary_dim": 0 if ours.positions == "rotary" else None,  # 0 is the whole head
+        "rotary_interleave": False,
     }
     encoder = specs.TransformerEncoderSpec(ours.encoder_layers, ours.encoder_heads, **alike)
     decoder = specs.TransformerDecoderSpec(ours.decoder_layers, ours.decoder_heads, **alike)
@@ -81,7 +83,7 @@ def _specification(model: Any) -> Any:
         stack.scale_embeddings = ours.scale_embeddings
         if ours.pre_norm:
             _set_norm(stack.layer_norm, final_norm)
-        if not relative_bias:
+        if model.input_layer.encodings is not None:
             stack.position_encodings.encodings = _array(model.input_layer.encodings)  # its own are another kind
         for layer, block in zip(stack.layer, blocks, strict=True):
             _set_block(layer, block)

@@ -26,6 +26,15 @@ class Shape:
     tie_kv: bool = setting(False, "One matrix makes both keys and values, in every attention layer.")
     tie_embeddings: bool = setting(True, "One table for target and output, and with joint_vocab for the source too.")
     pre_norm: bool = setting(False, "Normalise before each sublayer, not after it as the paper does.")
+    activation: Literal["relu", "swish", "gelu", "gelu_tanh"] = setting("relu", "In the feed-forward layers.")
+    gated: bool = setting(False, "The feed-forward layers have a gate.")
+    positions: Literal["interleaved", "halves", "fairseq", "rotary", "relative"] = setting(
+        "interleaved", "The paper's sinusoids, two other orders of them, rotary positions, or T5's biases by distance."
+    )
+
+    def __post_init__(self) -> None:
+        if self.positions == "rotary" and (self.d_k % 2 or self.tie_kv):
+            raise UserError("Rotary positions need an even d_k, and keys of their own: not tie_kv.")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -33,16 +42,11 @@ class Spec(Shape):
     source_size: int = setting(MISSING, "Pieces in the source's vocabulary.", minimum=1, below=MAX_VOCABULARY)
     target_size: int = setting(MISSING, "Pieces in the target's vocabulary.", minimum=1, below=MAX_VOCABULARY)
     shared_embeddings: bool = setting(False, "The source uses the target's table.")
-    activation: Literal["relu", "swish", "gelu", "gelu_tanh"] = setting("relu", "In the feed-forward layers.")
-    gated: bool = setting(False, "The feed-forward layers have a gate.")
     bias: bool = setting(True, "The linear layers have biases.")
     output_bias: bool = setting(False, "The logits have a bias, which training leaves as it is.")
     norm: Literal["layer", "rms"] = setting("layer", "rms neither centres nor shifts.")
     norm_epsilon: float = setting(1e-5, "Added to the variance.", below=1)
 
-    positions: Literal["interleaved", "halves", "fairseq", "relative"] = setting(
-        "interleaved", "One of nmt.layers.positions's sinusoids, or biases of self-attention by distance."
-    )
     relative_buckets: int = setting(32, "Distances that have a bias of their own.", minimum=4, below=1025)
     relative_distance: int = setting(128, "Greater distances share the last bucket.", minimum=4, below=10_000)
 
@@ -56,6 +60,7 @@ class Spec(Shape):
     eos_id: int = setting(EOS, "Ends a sentence, on either side.")
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         if max(self.specials) >= self.target_size or max(self.pad_id, self.eos_id) >= self.source_size:
             raise UserError("A special id is beyond the vocabulary.")
 
@@ -83,7 +88,7 @@ TRANSFORMERS: Support = {
     "architecture": ("transformer",),
     "activation": ("relu", "swish", "gelu", "gelu_tanh"),
     "norm": ("layer", "rms"),
-    "positions": ("interleaved", "halves", "fairseq", "relative"),
+    "positions": ("interleaved", "halves", "fairseq", "rotary", "relative"),
     **dict.fromkeys(["tie_kv", "tie_embeddings", "shared_embeddings", "pre_norm", "gated"], EITHER),
     **dict.fromkeys(["bias", "output_bias", "scale_embeddings", "scale_scores", "scale_output"], EITHER),
 }

@@ -10,7 +10,7 @@ from nmt.layers.attention import Attention, KeysValues, Record, causal_mask, pad
 from nmt.layers.blocks import Block, FeedForward, Residual, RMSNorm
 from nmt.layers.cache import Cache, GrowingCache
 from nmt.layers.embedding import InputLayer, compute_dtype
-from nmt.layers.positions import MAX_POSITIONS, RelativeBias, fairseq_sinusoids, sinusoids, sinusoids_in_halves
+from nmt.layers.positions import MAX_POSITIONS, RelativeBias, Rotary, fairseq_sinusoids, sinusoids, sinusoids_in_halves
 from nmt.translation.model.network import Network
 from nmt.translation.model.spec import Spec
 
@@ -57,6 +57,7 @@ class Transformer(Network):
 
         self.encoder_bias = relative_bias(spec.encoder_heads, causal=False)
         self.decoder_bias = relative_bias(spec.decoder_heads, causal=True)
+        self.rotary = Rotary(spec.d_k) if spec.positions == "rotary" else None
         self.input_layer = InputLayer(_encodings(spec), dropout)
         self.encoder = nn.ModuleList(
             block(attention("encoder", spec.encoder_heads)) for _ in range(spec.encoder_layers)
@@ -73,8 +74,9 @@ class Transformer(Network):
         x = self.input_layer(self.source_table, ids, positions)
         if self.encoder_bias:
             mask = self.encoder_bias(mask, positions, positions)
+        rotate = self.rotary(positions) if self.rotary else None
         for block in self.encoder:
-            x = block(x, mask, record=record)
+            x = block(x, mask, record=record, rotate=rotate)
         x = self.encoder_norm(x)
         return [block.cross_attention.keys_values(x) for block in self.decoder]  # type: ignore[union-attr,operator]
 
@@ -92,8 +94,9 @@ class Transformer(Network):
         x = self.input_layer(self.target_embedding, ids, positions)
         if self.decoder_bias:
             mask = self.decoder_bias(mask, positions, key_positions)
+        rotate = self.rotary(positions) if self.rotary else None
         for layer, block in enumerate(self.decoder):
-            x = block(x, mask, memories[layer], memory_mask, caches[layer] if caches else None, record)
+            x = block(x, mask, memories[layer], memory_mask, caches[layer] if caches else None, record, rotate)
         return self.decoder_norm(x)
 
     def encode_padded(self, source: Tensor, record: Record | None = None) -> tuple[list[KeysValues], Tensor]:
