@@ -34,6 +34,20 @@ def train(
     encoding: options.DataEncoding = None,
     resume: Annotated[bool, Option("--resume", help="Continue the run in --out, or the latest unfinished.")] = False,
     init: Annotated[Path | None, Option(help="Fine-tune this model: a folder, or hf:OWNER/NAME.")] = None,
+    monolingual: Annotated[
+        list[Path] | None,
+        Option(
+            help="Text in either language, which is translated to make more training pairs. Repeatable.", metavar="FILE"
+        ),
+    ] = None,
+    teacher: Annotated[
+        list[Path] | None,
+        Option(
+            help="The model that translates that text, or without any the training sources: a folder, or "
+            "hf:OWNER/NAME. Repeat it for an ensemble. [default: a helper that is trained first]",
+            metavar="MODEL",
+        ),
+    ] = None,
     submission: Annotated[
         Path | None, Option(help="Copy the private translations here, unless a better run's are.")
     ] = None,
@@ -60,6 +74,8 @@ def train(
         out=out,
         resume=resume,
         init=init,
+        monolingual=monolingual,
+        teacher=teacher,
         threads=threads,
         submission=submission,
         **given,

@@ -55,6 +55,15 @@ class Census:
                 language = _detect(line, self._source)
                 self._characters[language] += len(line) * len(lines) // min(len(lines), _SAMPLE)
 
+    @property
+    def is_possible(self) -> bool:
+        """Whether the detector knows the source's language."""
+        return self._source is not None
+
+    def share(self) -> float:
+        """Of the file that is plainly in the source's language."""
+        return self._characters[self._source] / (self._characters.total() or 1)
+
     def other_language(self) -> str | None:
         """The code of the language that most of the file is in, unless that is the source's."""
         for language, characters in self._characters.most_common(2):

@@ -151,7 +151,8 @@ def _claimed(folder: Path, record: Mapping[str, Any]) -> Iterator[None]:
         try:
             yield
         except UserError:
-            if not (folder / CONFIG).exists():  # the data was refused: leave the folder free for the next attempt
+            # With nothing else made yet, the data was refused: leave the folder free for the next attempt.
+            if {path.name for path in folder.glob("[!.]*")} <= {REQUEST, "data"}:
                 shutil.rmtree(folder / "data", ignore_errors=True)
                 (folder / REQUEST).unlink()
             raise

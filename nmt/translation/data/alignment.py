@@ -60,8 +60,8 @@ def find_shift(lengths: np.ndarray) -> Shift | None:
 
 def _measured_parts(corpus: Corpus, survey: Survey) -> Iterator[tuple[Part, np.ndarray, np.ndarray]]:
     """Each part that has two sides, with the line number and the lengths of each pair."""
-    ends = np.cumsum(survey.sizes)[:-1]
-    yield from zip(survey.parts, np.split(survey.lines, ends), np.split(survey.characters, ends), strict=True)
+    for part, own in survey.ranges():
+        yield part, survey.lines[own], survey.characters[own]
     for split in HELD_OUT:
         for part in corpus.splits.get(split, ()):
             if part.has_targets:

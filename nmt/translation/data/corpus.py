@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import count, repeat
 from pathlib import Path
-from typing import Protocol
+from typing import Any, Protocol
 
 from nmt.text.lines import check_aligned, read_lines
 
@@ -78,6 +78,15 @@ class OneFile(ABC):
 
 
 @dataclass(frozen=True)
+class Synthetic:
+    """Training pairs of which a model wrote one side."""
+
+    parts: Sequence[Part]  # in UTF-8
+    stages: Sequence[Mapping[str, Any]]  # how they were made, as JSON
+    beside_real: bool  # or else they take the real training pairs' place
+
+
+@dataclass(frozen=True)
 class Corpus:
     name: str
     origin: str  # where it was found, for people to read
@@ -86,6 +95,7 @@ class Corpus:
     splits: Mapping[str, Sequence[Part]]  # only the splits that exist
     credit: str | None = None
     demonstration: bool = False
+    synthetic: Synthetic | None = None  # apart from the splits and the fingerprint, which are of real pairs
 
     def fingerprint(self) -> str:
         """Changes with the files' bytes, their roles or the direction, but not with their place or date."""

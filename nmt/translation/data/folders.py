@@ -78,7 +78,7 @@ def discover(place: Path) -> list[DataFile]:
     found = {path: _recognise(path) for path in entries if not path.is_dir()}
     files = [file for file in found.values() if file]
     unknown = [path for path, file in found.items() if not file]
-    if len(unknown) == 1 and _format(unknown[0]) and all(file.split != "train" for file in files):
+    if len(unknown) == 1 and format_of(unknown[0]) and all(file.split != "train" for file in files):
         files.append(DataFile(unknown.pop(), "train", None))
     if unknown or (entries and not files):
         raise UserError(f"{place}: cannot tell what these are: {_names(unknown or entries)}.\n{LAYOUT}, or move them.")
@@ -91,12 +91,12 @@ def direction(files: Sequence[DataFile], source: str | None, target: str | None)
     """The languages to translate from and to: as given, or as the files' names or the table's header say."""
     if source and target:
         return source, target
-    training = [file for file in files if file.split == "train"]
+    training = [file for file in files if file.split == "train"] or files
     sides = [file for file in training if file.language] or [file for file in files if file.language]
     languages = sorted({file.language for file in sides if file.language})
     if len(languages) < 2 and training[0].language is None:
         path = training[0].path
-        return (_format(path) or Table).direction(path, source, target)
+        return (format_of(path) or Table).direction(path, source, target)
     listing = f"{sides[0].path.parent}: {_names(file.path for file in sides)}"
     if len(languages) < 2:
         raise UserError(f"{listing} is in one language only. Add the other side, as in train.en and train.de.")
@@ -134,7 +134,7 @@ def _part(split: str, files: list[DataFile], source: str, target: str, chosen: b
     if len(both) + max(len(sources), len(targets)) > 1:
         raise UserError(f"{folder}: more than one {split} set: {names}. Keep one here; --data can be given many times.")
     if both:
-        return (_format(both[0]) or Table)(both[0], source, target)
+        return (format_of(both[0]) or Table)(both[0], source, target)
     if not sources and split == "private_test" and chosen:
         log.warning(f"{folder}: left out {names}, as there is no private_test.{source} to translate.")
         return None
@@ -157,19 +157,20 @@ def _entries(folder: Path) -> list[Path]:
 def _recognise(path: Path) -> DataFile | None:
     name = path.name.lower()
     split = next((split for split, pattern in _SPLIT_NAMES.items() if pattern.match(name)), None)
-    if split and _format(path):
+    if split and format_of(path):
         return DataFile(path, split, None)
-    if split and (language := _language(_WRAPPING.sub("", path.name))):
+    if split and (language := language_in_name(path)):
         return DataFile(path, split, language)
     return None
 
 
-def _format(path: Path) -> type[OneFile] | None:
+def format_of(path: Path) -> type[OneFile] | None:
     return _FORMATS.get(Path(path.name.lower().removesuffix(".gz")).suffix)
 
 
-def _language(stem: str) -> str | None:
+def language_in_name(path: Path) -> str | None:
     """The language that a name ends in, spelt as it is there, or as a code if it is written out."""
+    stem = _WRAPPING.sub("", path.name)
     if (full := _FULL_TAG.search(stem)) and _is_full_tag(full):
         return full[1].lower()
     if side := _SIDE.fullmatch(stem.lower()):

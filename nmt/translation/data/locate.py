@@ -24,9 +24,17 @@ class _Place:
 
 
 def locate(
-    data: Sequence[Path], corpus: Sequence[str], source: str | None, target: str | None, default_folder: Path
+    data: Sequence[Path],
+    corpus: Sequence[str],
+    source: str | None,
+    target: str | None,
+    default_folder: Path,
+    needed: str = "train",
 ) -> Corpus:
-    """Everything given, pooled. With nothing given: `default_folder`, or the demonstration if that is empty."""
+    """Everything given, pooled. With nothing given: `default_folder`, or the demonstration if that is empty.
+
+    Without training pairs, the split that is `needed` will do.
+    """
     source, target = source and source.lower(), target and target.lower()
     if (source and source == target) or not re.fullmatch(r"[\w-]*", (source or "") + (target or "")):
         raise UserError("--source and --target must be two different language codes, such as en and de.")
@@ -41,7 +49,7 @@ def locate(
             places.append(_named(name))
         except Unavailable as error:
             raise UserError(f"{error}\nTry again, or put its files in a folder and give that to --data.") from None
-    return _pool(places, source, target)
+    return _pool(places, source, target, needed)
 
 
 def _resolved(path: Path) -> Path:
@@ -68,8 +76,12 @@ def _demonstration(empty: Path) -> _Place:
         raise UserError(f"{error}\nPut train.en and train.de in {empty}, or connect to a network.") from None
 
 
-def _pool(places: list[_Place], source: str | None, target: str | None) -> Corpus:
-    training = [place for place in places if any(file.split == "train" for file in place.files)]
+def _with_split(places: list[_Place], split: str) -> list[_Place]:
+    return [place for place in places if any(file.split == split for file in place.files)]
+
+
+def _pool(places: list[_Place], source: str | None, target: str | None, needed: str = "train") -> Corpus:
+    training = _with_split(places, "train") or _with_split(places, needed)
     if not training:
         raise UserError(f"{places[0].path}: there are no training files. {LAYOUT}.")
     chosen = bool(source or target)

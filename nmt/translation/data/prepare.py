@@ -8,7 +8,7 @@ import hashlib
 import logging
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, compress, islice
 from pathlib import Path
 from typing import Any
@@ -18,16 +18,16 @@ import numpy as np
 from nmt import threads
 from nmt.errors import UserError
 from nmt.folder import read_json, write_json
+from nmt.identity import digest
 from nmt.progress import bar
-from nmt.text.cleaning import clean_source, clean_target
 from nmt.text.lines import read_lines, write_lines
 from nmt.text.sequences import Sequences
 from nmt.text.subwords import Specials, Subwords
-from nmt.translation.data.alignment import require_aligned
 from nmt.translation.data.copying import teach
-from nmt.translation.data.corpus import HELD_OUT, SPLITS, Corpus
+from nmt.translation.data.corpus import SPLITS, Corpus
 from nmt.translation.data.observing import observe
 from nmt.translation.data.settings import DataSettings
+from nmt.translation.data.split import Pair, Split, clean, require_pairs
 from nmt.translation.data.survey import Status, Survey
 from nmt.translation.model.conventions import SYMBOLS
 from nmt.translation.model.tokenizer import SOURCE_SUBWORDS, TARGET_SUBWORDS, Tokenizer, Vocabulary
@@ -41,8 +41,6 @@ SAMPLE_CHARACTERS = 60_000_000  # of both languages, to learn subwords from: abo
 OBSERVED_PAIRS = 100_000
 CHUNK_PAIRS = 10_000
 MAX_VALID_PIECES = 1024  # validation keeps every line, but one stray paragraph must not exhaust the memory
-
-Pair = tuple[str, str]
 
 
 @dataclass(frozen=True)
@@ -75,6 +73,8 @@ def prepare(corpus: Corpus, settings: DataSettings, folder: Path, tokenizer: Tok
         "settings": settings.recipe(),
         "subwords": tokenizer and [hashlib.sha256(content).hexdigest() for content in tokenizer.files.values()],
     }
+    if corpus.synthetic:
+        recipe["synthetic"] = digest(*(path for part in corpus.synthetic.parts for path in part.files))
     manifest = read_json(folder / MANIFEST) if (folder / MANIFEST).exists() else {}
     if manifest.get("recipe") != recipe or _sizes(folder, manifest["files"]) != manifest["files"]:
         manifest = {"recipe": recipe, **_build(corpus, settings, folder, tokenizer)}
@@ -91,18 +91,16 @@ def prepare(corpus: Corpus, settings: DataSettings, folder: Path, tokenizer: Tok
 
 
 def _build(corpus: Corpus, settings: DataSettings, folder: Path, tokenizer: Tokenizer | None) -> dict[str, Any]:
-    for part in chain.from_iterable(corpus.splits.values()):
-        part.check(settings.encoding)
-    held_out = {split: _read(corpus, split, settings.encoding) for split in HELD_OUT if split in corpus.splits}
-    survey = Survey.take(corpus.splits["train"], settings)
-    _require_pairs(survey, settings)
-    if settings.check_alignment:
-        require_aligned(corpus, survey)
-    if settings.valid_size or "valid" not in held_out:
-        survey.hold_out(settings.valid_size)
-        held_out["valid"] = list(survey.read(survey.rows(Status.VALID)))
+    real = Split.of(corpus, settings)
+    survey, held_out = real.survey, real.held_out
+    surveys = [survey]  # of the pairs to train on, the real ones first
+    if corpus.synthetic and corpus.synthetic.parts:
+        surveys.append(Survey.take(corpus.synthetic.parts, replace(settings, encoding="utf-8")))
+        if not corpus.synthetic.beside_real:
+            survey.statuses[survey.rows(Status.TRAIN)] = Status.UNUSED
+    require_pairs(surveys, settings)
 
-    sample = [_clean(pair) for pair in survey.read(survey.sample(SAMPLE_CHARACTERS))]
+    sample = _sample(surveys)
     tokenizer = tokenizer or _learn(sample, settings, (corpus.source, corpus.target))
     is_ours = isinstance(tokenizer.source, Subwords)  # a pretrained model has no conventions, and no placeholders
     conventions = observe(sample[:: 1 + len(sample) // OBSERVED_PAIRS]) if is_ours else None
@@ -111,23 +109,29 @@ def _build(corpus: Corpus, settings: DataSettings, folder: Path, tokenizer: Toke
     _clear(folder, corpus)
     if is_ours:
         tokenizer.save(folder)
-    taught = _encode_training(survey, tokenizer, settings.max_pieces, folder, with_lessons=is_ours)
-    _require_pairs(survey, settings)
-    valid = zip(*map(_clean, held_out["valid"]), strict=True)
+    taught = _encode_training(surveys, tokenizer, settings.max_pieces, folder, with_lessons=is_ours)
+    require_pairs(surveys, settings)
+    valid = zip(*map(clean, held_out["valid"]), strict=True)
     for side, vocabulary, lines in zip(SIDES, (tokenizer.source, tokenizer.target), valid, strict=True):
         with Sequences.writer(folder / f"valid.{side}", len(vocabulary)) as append:
             append([ids[:MAX_VALID_PIECES] for ids in vocabulary.encode(list(lines))])
     texts = {split: _save_text(corpus, split, pairs, folder) for split, pairs in held_out.items()}
     with (folder / DROPPED).open("w", encoding="utf-8", errors="replace", newline="") as file:
         table = csv.writer(file, delimiter="\t", lineterminator="\n")
-        table.writerows(chain([("file", "line", "reason")], survey.dropped()))
+        table.writerows(chain([("file", "line", "reason")], *(each.dropped() for each in surveys)))
 
-    summary = survey.counts() | {
+    summary: dict[str, Any] = survey.counts() | {
         "valid_pairs": len(held_out["valid"]),
-        "copying_pairs": taught,
+        "copying_pairs": sum(taught),
         "overlap": {split: survey.overlap(source for source, _ in pairs) for split, pairs in held_out.items()},
         "conventions": conventions,
     }
+    if corpus.synthetic:
+        summary["synthetic"] = {
+            "pairs": sum(each.counts()["pairs"] for each in surveys[1:]),
+            "first_row": summary["pairs"] + taught[0],  # in the arrays
+            "stages": list(corpus.synthetic.stages),
+        }
     _report(corpus, summary, survey, folder)
     arrays = [path.name for split in ("train", "valid") for side in SIDES for path in folder.glob(f"{split}.{side}.*")]
     names = [DROPPED, SOURCE_SUBWORDS, TARGET_SUBWORDS, *arrays]
@@ -135,24 +139,14 @@ def _build(corpus: Corpus, settings: DataSettings, folder: Path, tokenizer: Toke
     return {"summary": summary, "texts": texts, "files": _sizes(folder, names)}
 
 
-def _read(corpus: Corpus, split: str, encoding: str) -> list[Pair]:
-    pairs = [(source, target) for part in corpus.splits[split] for _, source, target in part.rows(encoding)]
-    for side in (0, 1) if corpus.has_targets(split) else (0,):
-        if not any(_clean(pair)[side] for pair in pairs):
-            raise UserError(f"{corpus.files(split)[-side]}: there is no text in it. Fill it, or remove the file.")
-    return pairs
-
-
-def _clean(pair: Pair) -> Pair:
-    return clean_source(pair[0]), clean_target(pair[1])
-
-
-def _require_pairs(survey: Survey, settings: DataSettings) -> None:
-    if not len(survey.rows(Status.TRAIN)):
-        raise UserError(
-            f"{survey.parts[0].files[0]}: no pair is left to train on. Each needs text on both sides, and at most "
-            f"max_pieces={settings.max_pieces} pieces: put one sentence on each line."
-        )
+def _sample(surveys: list[Survey]) -> list[Pair]:
+    """Each gives its share."""
+    sizes = [int(survey.characters[survey.rows(Status.TRAIN)].sum()) for survey in surveys]
+    return [
+        clean(pair)
+        for survey, size in zip(surveys, sizes, strict=True)
+        for pair in survey.read(survey.sample(SAMPLE_CHARACTERS * size // sum(sizes)))
+    ]
 
 
 def _learn(sample: list[Pair], settings: DataSettings, languages: Sequence[str]) -> Tokenizer:
@@ -178,25 +172,28 @@ def _clear(folder: Path, corpus: Corpus) -> None:
             path.unlink()
 
 
-def _encode_training(survey: Survey, tokenizer: Tokenizer, max_pieces: int, folder: Path, with_lessons: bool) -> int:
-    """Write the arrays, mark the pairs that turn out too long, and count the pairs added to teach copying."""
-    rows = survey.rows(Status.TRAIN)
-    taught = 0
+def _encode_training(
+    surveys: list[Survey], tokenizer: Tokenizer, max_pieces: int, folder: Path, with_lessons: bool
+) -> list[int]:
+    """Write the arrays, mark the pairs that turn out too long, and count each one's pairs added to teach copying."""
+    taught = [0] * len(surveys)
+    total = sum(len(survey.rows(Status.TRAIN)) for survey in surveys)
     with (
         Sequences.writer(folder / "train.source", len(tokenizer.source)) as append_sources,
         Sequences.writer(folder / "train.target", len(tokenizer.target)) as append_targets,
-        bar(None, "Encoding", total=len(rows), unit=" pairs") as progress,
+        bar(None, "Encoding", total=total, unit=" pairs") as progress,
     ):
-        for chunk, pairs in _chunks(survey, rows):
-            taken = pairs + _lessons(chunk, pairs) if with_lessons else pairs
-            sources = tokenizer.source.encode([source for source, _ in taken])
-            targets = tokenizer.target.encode([target for _, target in taken])
-            fits = np.maximum([*map(len, sources)], [*map(len, targets)]) <= max_pieces
-            survey.statuses[chunk[~fits[: len(pairs)]]] = Status.TOO_LONG
-            taught += int(fits[len(pairs) :].sum())
-            append_sources(list(compress(sources, fits)))
-            append_targets(list(compress(targets, fits)))
-            progress.update(len(pairs))
+        for number, survey in enumerate(surveys):
+            for chunk, pairs in _chunks(survey, survey.rows(Status.TRAIN)):
+                taken = pairs + _lessons(chunk, pairs) if with_lessons else pairs
+                sources = tokenizer.source.encode([source for source, _ in taken])
+                targets = tokenizer.target.encode([target for _, target in taken])
+                fits = np.maximum([*map(len, sources)], [*map(len, targets)]) <= max_pieces
+                survey.statuses[chunk[~fits[: len(pairs)]]] = Status.TOO_LONG
+                taught[number] += int(fits[len(pairs) :].sum())
+                append_sources(list(compress(sources, fits)))
+                append_targets(list(compress(targets, fits)))
+                progress.update(len(pairs))
     return taught
 
 
@@ -205,7 +202,7 @@ def _lessons(rows: np.ndarray, pairs: list[Pair]) -> list[Pair]:
 
 
 def _chunks(survey: Survey, rows: np.ndarray) -> Iterator[tuple[np.ndarray, list[Pair]]]:
-    pairs = map(_clean, survey.read(rows))
+    pairs = map(clean, survey.read(rows))
     for start in range(0, len(rows), CHUNK_PAIRS):
         yield rows[start : start + CHUNK_PAIRS], list(islice(pairs, CHUNK_PAIRS))
 
@@ -226,8 +223,11 @@ def _sizes(folder: Path, names: Sequence[str]) -> dict[str, int]:
 def _report(corpus: Corpus, summary: dict[str, Any], survey: Survey, folder: Path) -> None:
     drawn = len(survey.rows(Status.VALID))
     valid = "drawn at random" if drawn else "from " + ", ".join(str(part.files[0]) for part in corpus.splits["valid"])
+    pairs = f"{summary['pairs']:,}"
+    if corpus.synthetic:
+        pairs += f" real and {summary['synthetic']['pairs']:,} synthetic"
     log.info(
-        f"{corpus.name}, {corpus.source} to {corpus.target}: {summary['pairs']:,} pairs for training, "
+        f"{corpus.name}, {corpus.source} to {corpus.target}: {pairs} pairs for training, "
         f"and {summary['valid_pairs']:,} {valid} for validation."
     )
     if summary["dropped"]:

@@ -4,7 +4,7 @@ from array import array
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from enum import IntEnum
-from itertools import chain, compress
+from itertools import accumulate, chain, compress
 from typing import Any
 
 import numpy as np
@@ -27,11 +27,12 @@ class Status(IntEnum):
 
     TRAIN = 0
     VALID = 1
-    EMPTY = 2
-    UNDECODABLE = 3
-    TOO_LONG = 4
-    DUPLICATE = 5
-    UNEQUAL = 6
+    UNUSED = 2  # synthetic pairs take its place
+    EMPTY = 3
+    UNDECODABLE = 4
+    TOO_LONG = 5
+    DUPLICATE = 6
+    UNEQUAL = 7
 
     @property
     def label(self) -> str:
@@ -147,12 +148,20 @@ class Survey:
 
     def dropped(self) -> Iterator[tuple[str, int, str]]:
         """File, line and reason for each pair that was dropped."""
-        start = 0
-        for part, size in zip(self.parts, self.sizes, strict=True):
-            file = str(part.files[0].absolute())
-            for row in start + np.flatnonzero(self.statuses[start : start + size] >= Status.EMPTY):
-                yield file, self.lines[row], Status(self.statuses[row]).label
-            start += size
+        rows = np.flatnonzero(self.statuses >= Status.EMPTY)
+        for row, (part, line) in zip(rows, self.places(rows), strict=True):
+            yield str(part.files[0].absolute()), line, Status(self.statuses[row]).label
+
+    def places(self, rows: np.ndarray) -> Iterator[tuple[Part, int]]:
+        """The part and the line number of each of these rows, which are in order."""
+        for part, own in self.ranges():
+            for row in rows[(own.start <= rows) & (rows < own.stop)]:
+                yield part, int(self.lines[row])
+
+    def ranges(self) -> Iterator[tuple[Part, slice]]:
+        """Each part with its rows."""
+        for part, size, end in zip(self.parts, self.sizes, accumulate(self.sizes), strict=True):
+            yield part, slice(end - size, end)
 
 
 def _wildly_unequal(characters: np.ndarray) -> np.ndarray:

@@ -20,6 +20,7 @@ from nmt.translation.project import project_folder
 from nmt.translation.training import fine_tuning
 from nmt.translation.training.fine_tuning import Parent
 from nmt.translation.training.settings import PRESETS, TranslationSettings
+from nmt.translation.training.synthetic.plan import Stage, plan
 
 DEMONSTRATION_MINUTES = 10
 
@@ -35,6 +36,8 @@ class Arguments:
     preset: str | None = None
     config: Path | None = None
     init: Path | None = None
+    monolingual: Sequence[Path] = ()
+    teachers: Sequence[Path] = ()
     overrides: Mapping[str, object] = field(default_factory=dict)
 
 
@@ -43,6 +46,7 @@ class Job:
     request: Request[TranslationSettings]
     corpus: Corpus
     parent: Parent | None
+    stages: Sequence[Stage] = ()  # that make synthetic pairs
 
 
 def new_job(arguments: Arguments) -> Job:
@@ -60,6 +64,10 @@ def new_job(arguments: Arguments) -> Job:
         corpus = _corpus(arguments, arguments.source, arguments.target)
     if corpus.demonstration and not settings.budgeted:
         settings = dataclasses.replace(settings, minutes=DEMONSTRATION_MINUTES)
+    texts, teachers = _texts(arguments.monolingual), _teachers(arguments.teachers)
+    if not (settings.keep_real or texts or teachers):
+        raise UserError("keep_real=false leaves only synthetic pairs to train on. Give --teacher or --monolingual.")
+    stages = plan(corpus, texts, teachers, parent, settings.encoding)
     origin = {
         "data": [str(path.resolve()) for path in arguments.data],
         "corpus": list(arguments.corpus),
@@ -67,8 +75,10 @@ def new_job(arguments: Arguments) -> Job:
         "source": corpus.source,
         "target": corpus.target,
         "init": parent and parent.name,
+        "monolingual": [str(path) for path in texts],
+        "teachers": [teacher.name for teacher in teachers],
     }
-    return Job(Request(settings, _inputs(corpus, parent), origin), corpus, parent)
+    return Job(Request(settings, _inputs(corpus, parent, texts, teachers), origin), corpus, parent, stages)
 
 
 def resumed_job(arguments: Arguments, folder: Path) -> Job:
@@ -82,22 +92,46 @@ def resumed_job(arguments: Arguments, folder: Path) -> Job:
     if arguments.init and fine_tuning.full_name(arguments.init) != stored["init"]:
         raise UserError(f"{folder}: cannot resume, the run did not start from {arguments.init}. Leave out --init.")
 
+    texts = _texts(_repeated(arguments.monolingual, stored.get("monolingual", []), "--monolingual", folder))
+    teachers = _teachers(_repeated(arguments.teachers, stored.get("teachers", []), "--teacher", folder))
+
     data, names = arguments.data, arguments.corpus
     if not (data or names):
         data, names = [Path(path) for path in stored["data"]], stored["corpus"]
     source, target = arguments.source or stored["source"], arguments.target or stored["target"]
-    corpus = locate(data, names, source, target, Path(stored["default_folder"]))
+    corpus = locate(data, names, source, target, Path(stored["default_folder"]), _needed(teachers))
     if (corpus.source, corpus.target) != (stored["source"], stored["target"]):
         raise UserError(
             f"{folder}: cannot resume, it was {stored['source']} to {stored['target']} and is now {corpus.source} to "
             f"{corpus.target}. Leave out --source and --target."
         )
     parent = Parent.find(Path(stored["init"])) if stored["init"] else None
-    return Job(Request(settings, _inputs(corpus, parent)), corpus, parent)
+    stages = plan(corpus, texts, teachers, parent, settings.encoding)
+    return Job(Request(settings, _inputs(corpus, parent, texts, teachers)), corpus, parent, stages)
+
+
+def _repeated(given: Sequence[Path], stored: Sequence[str], option: str, folder: Path) -> Sequence[Path]:
+    """Those that are given may have been moved. Their fingerprint tells whether they are the same."""
+    if given and not stored:
+        raise UserError(f"{folder}: cannot resume, the run began without {option}. Leave that out, or start anew.")
+    return given or [Path(name) for name in stored]
+
+
+def _texts(paths: Sequence[Path]) -> list[Path]:
+    return list(dict.fromkeys(path.expanduser().resolve() for path in paths))
+
+
+def _teachers(models: Sequence[Path]) -> list[Parent]:
+    return [Parent.find(Path(name)) for name in dict.fromkeys(map(fine_tuning.full_name, models))]
+
+
+def _needed(teachers: Sequence[object]) -> str:
+    """The set that the data must have. A student needs real pairs only to be validated on."""
+    return "valid" if teachers else "train"
 
 
 def _corpus(arguments: Arguments, source: str | None, target: str | None) -> Corpus:
-    return locate(arguments.data, arguments.corpus, source, target, project_folder("data"))
+    return locate(arguments.data, arguments.corpus, source, target, project_folder("data"), _needed(arguments.teachers))
 
 
 def _corpus_for(parent: Parent, arguments: Arguments, encoding: str) -> Corpus:
@@ -110,7 +144,8 @@ def _corpus_for(parent: Parent, arguments: Arguments, encoding: str) -> Corpus:
     if not (source or target):
         with suppress(UserError):  # if the fault is not in the languages, the next attempt meets it too
             found = _corpus(arguments, *(None if code == UNDETERMINED else bare_language(code) for code in own))
-            if next(found.splits["train"][0].rows(encoding, strict=False), None):  # only now is a table opened
+            first, *_ = found.splits.get("train") or found.splits["valid"]
+            if next(first.rows(encoding, strict=False), None):  # only now is a table opened
                 corpus = found
     corpus = corpus or _corpus(arguments, source, target)
     parent.languages(corpus)  # before there is a run
@@ -122,8 +157,12 @@ def _settings(arguments: Arguments, otherwise: TranslationSettings) -> Translati
     return changed(base, arguments.config, arguments.overrides)
 
 
-def _inputs(corpus: Corpus, parent: Parent | None) -> dict[str, Input]:
+def _inputs(corpus: Corpus, parent: Parent | None, texts: list[Path], teachers: list[Parent]) -> dict[str, Input]:
     inputs = {"data": Input(corpus.fingerprint(), [path for split in SPLITS for path in corpus.files(split)])}
     if parent:
         inputs["parent model"] = Input.of(member(parent.folder, WEIGHTS))
+    if texts:
+        inputs["monolingual text"] = Input.of(*texts)
+    if teachers:
+        inputs["teacher"] = Input.of(*(member(teacher.folder, WEIGHTS) for teacher in teachers))
     return inputs

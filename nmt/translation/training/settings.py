@@ -10,6 +10,7 @@ from nmt.training.presets import Presets, filled
 from nmt.training.settings import TrainingSettings
 from nmt.translation.data.settings import DataSettings
 from nmt.translation.model.spec import Shape, Spec
+from nmt.translation.training.synthetic.settings import SyntheticSettings
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -18,7 +19,7 @@ class ModelSettings(Shape):
 
 
 @dataclass(frozen=True, kw_only=True)
-class TranslationSettings(TrainingSettings, ModelSettings, DataSettings):
+class TranslationSettings(SyntheticSettings, TrainingSettings, ModelSettings, DataSettings):
     label_smoothing: float = setting(0.0, "Share of each target's probability spread over the vocabulary.", below=1)
     sampled_pieces: int | None = setting(
         None, "Estimate the training softmax from this many pieces. 0: exact. auto: 2,048 on a CPU, exact on a GPU."

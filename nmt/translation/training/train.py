@@ -20,6 +20,7 @@ from nmt.translation.model.package import Package, new_network
 from nmt.translation.training import fine_tuning, general, results, runs
 from nmt.translation.training.request import Arguments, Job, new_job, resumed_job
 from nmt.translation.training.settings import TranslationSettings, fitted, spec_of
+from nmt.translation.training.synthetic.making import with_synthetic_pairs
 from nmt.translation.training.task import TranslationTask
 
 log = logging.getLogger(__name__)
@@ -36,6 +37,8 @@ def train(
     out: PathLike | None = None,
     resume: bool = False,
     init: PathLike | None = None,
+    monolingual: PathLike | Sequence[PathLike] | None = None,
+    teacher: PathLike | Sequence[PathLike] | None = None,
     threads: int | None = None,
     submission: PathLike | None = None,
     **settings: object,
@@ -43,13 +46,15 @@ def train(
     """Train a translation model and return its folder. The arguments are those of `nmt train`, and any setting."""
     show_notes()
     arguments = Arguments(
-        data=[Path(path) for path in ([data] if isinstance(data, str | os.PathLike) else data or [])],
+        data=_paths(data),
         corpus=[corpus] if isinstance(corpus, str) else corpus or [],
         source=source,
         target=target,
         preset=preset,
         config=_path(config),
         init=_path(init),
+        monolingual=_paths(monolingual),
+        teachers=_paths(teacher),
         overrides=settings,
     )
     folder = _path(out) or (_latest_unfinished() if resume else None)
@@ -85,9 +90,10 @@ def _job(arguments: Arguments, resumed: Path | None) -> Job:
 
 
 def _work(run: Run[TranslationSettings], job: Job, data_folder: Path, wrap_up: bool) -> Results | None:
-    corpus, parent = job.corpus, None
     if job.parent:
         fine_tuning.require_memory(job.parent, run.asked, run.hardware)
+    corpus, parent = with_synthetic_pairs(run, job, _helpers_work), None
+    if job.parent:
         source, target = job.parent.languages(corpus)
         corpus = dataclasses.replace(corpus, source=source, target=target)  # the run's files go by the model's codes
         parent = job.parent.load(corpus)
@@ -123,6 +129,10 @@ def _work(run: Run[TranslationSettings], job: Job, data_folder: Path, wrap_up: b
     return figures | scores
 
 
+def _helpers_work(run: Run[TranslationSettings], job: Job) -> Results | None:
+    return _work(run, job, run.folder / "data", wrap_up=True)
+
+
 def untrained(source: str, target: str, data: Prepared, settings: TranslationSettings) -> Package:
     spec = spec_of(settings, len(data.source), len(data.target))
     network = new_network(spec, settings.dropout or 0.0)
@@ -153,3 +163,7 @@ def _new_folder(job: Job, label: str) -> Path:
 
 def _path(path: PathLike | None) -> Path | None:
     return None if path is None else Path(path)
+
+
+def _paths(given: PathLike | Sequence[PathLike] | None) -> list[Path]:
+    return [Path(path) for path in ([given] if isinstance(given, str | os.PathLike) else given or [])]
