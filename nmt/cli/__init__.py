@@ -4,8 +4,10 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 from importlib import import_module
+from typing import Any
 
 import typer
+from typer.core import TyperCommand
 
 from nmt.errors import UserError
 from nmt.progress import show_notes
@@ -22,6 +24,19 @@ GROUPS = {
     "tag": ("Part-of-speech taggers.", ["train", "run", "evaluate", "settings"]),
     "lm": ("Character language models.", ["train", "perplexity", "generate", "settings"]),
 }
+# Other options may be repeated, and the last one wins, as when run.sh's are followed by the user's.
+NEVER_OVERRIDDEN = {"--model", "--init", "--teacher", "--glossary"}
+
+
+class _Command(TyperCommand):
+    def parse_args(self, ctx: Any, args: list[str]) -> list[str]:
+        *_, given = self.make_parser(ctx).parse_args(list(args))
+        for option in given:
+            if option.opts[0] in NEVER_OVERRIDDEN and not option.multiple and given.count(option) > 1:
+                raise UserError(
+                    f"`{ctx.command_path}` takes one {option.opts[0]}, not {given.count(option)}. Choose one."
+                )
+        return super().parse_args(ctx, args)
 
 
 def _group(about: str, commands: Iterable[tuple[str, str]]) -> typer.Typer:
@@ -34,7 +49,7 @@ def _group(about: str, commands: Iterable[tuple[str, str]]) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for name, module in commands:
-        group.command()(getattr(import_module(f"nmt.cli.{module}"), name))
+        group.command(cls=_Command)(getattr(import_module(f"nmt.cli.{module}"), name))
     return group
 
 

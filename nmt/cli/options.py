@@ -28,6 +28,10 @@ Target = Annotated[str | None, Option(help="Language to translate into. [default
 Model = Annotated[
     Path | None, Option(help="A folder, or hf:OWNER/NAME. [default: the best in checkpoints/]", metavar="MODEL")
 ]
+Models = Annotated[
+    list[Path] | None,
+    Option(help="A folder, or hf:OWNER/NAME. Repeat it for an ensemble. [default: the best]", metavar="MODEL"),
+]
 Encoding = Annotated[str, Option(help="Encoding of input that has no byte-order mark. The output is UTF-8.")]
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object.")]
 

@@ -32,7 +32,7 @@ _Search = tuple[int | None, int | None, float | None]  # beam, batch size, lengt
 
 def translate(
     file: Annotated[Path | None, Argument(help="Text to translate, line by line. [default: standard input]")] = None,
-    model: options.Model = None,
+    model: options.Models = None,
     source: options.Source = None,
     target: options.Target = None,
     beam: Annotated[int | None, Option(help="1 is greedy. [default: best on validation]", min=1, max=MAX_BEAM)] = None,
@@ -65,9 +65,11 @@ def translate(
         raise UserError("--score searches for nothing, so leave out --beam, --n-best, --attention and --flags.")
     if attention and any(attention.glob("*.npz")):
         raise UserError(f"{attention}: it holds attention weights already. Give --attention a new folder.")
-    named, model = model, model or default_model(source, target)
-    file = _find(options.file_or_input(file), model, anywhere=not named)
-    score = _find(score, model, anywhere=not named)
+    named, model = model, model or [default_model(source, target)]
+    if attention and len(model) > 1:
+        raise UserError("--attention shows the weights of one model, so give --model once.")
+    file = _find(options.file_or_input(file), model[0], anywhere=not named)
+    score = _find(score, model[0], anywhere=not named)
     if flags:
         _check_flags_file(flags, file)
     with _gc_frozen():

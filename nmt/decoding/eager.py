@@ -1,6 +1,6 @@
 """A torch model as the search's decoder, just as it is: the exact path, and the reference for the fast ones."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Protocol
 
 import numpy as np
@@ -24,6 +24,7 @@ class EagerState:
     of_model: Any
     beam: int
     device: torch.device
+    log_probabilities: Tensor = field(init=False)  # of the last step
 
     @torch.inference_mode()
     def select(self, rows: np.ndarray) -> None:
@@ -42,9 +43,13 @@ class EagerDecoder:
 
     @torch.inference_mode()
     def step(self, tokens: np.ndarray, state: EagerState) -> Candidates:
-        log_probabilities = self.model.step(torch.as_tensor(tokens, device=self.device), state.of_model)
-        found = top_candidates(log_probabilities, state.beam, self.specials)
+        state.log_probabilities = self.model.step(torch.as_tensor(tokens, device=self.device), state.of_model)
+        found = top_candidates(state.log_probabilities, state.beam, self.specials)
         return Candidates(*(part.cpu().numpy() for part in found))
+
+    @torch.inference_mode()
+    def score(self, pieces: np.ndarray, state: EagerState) -> np.ndarray:
+        return state.log_probabilities.gather(1, torch.as_tensor(pieces, device=self.device)).cpu().numpy()
 
 
 def top_candidates(log_probabilities: Tensor, beam: int, specials: Specials) -> tuple[Tensor, Tensor, Tensor]:

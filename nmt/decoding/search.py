@@ -16,7 +16,7 @@ class Candidates(NamedTuple):
     """All that a search needs of a step's log-probabilities. It may overwrite them."""
 
     endings: np.ndarray  # [rows], of EOS
-    scores: np.ndarray  # [rows, up to beam + SPARE], of the likeliest ordinary pieces
+    scores: np.ndarray  # [rows, about beam + SPARE], of the likeliest ordinary pieces
     pieces: np.ndarray  # the same shape: which those are
 
 
@@ -34,6 +34,13 @@ class Decoder(Protocol[AnyState]):
 
     def step(self, tokens: np.ndarray, state: AnyState) -> Candidates:
         """Feed one token to each row, and say what may come next."""
+
+
+class Scorer(Decoder[AnyState], Protocol[AnyState]):
+    """A decoder that can also be asked about pieces that it did not propose, as ensembles and constraints need."""
+
+    def score(self, pieces: np.ndarray, state: AnyState) -> np.ndarray:
+        """The log-probabilities of ordinary `pieces` [rows, any number] at the last step, whose result is untouched."""
 
 
 class Hypothesis(NamedTuple):
@@ -101,6 +108,12 @@ def search(
         history[:, length - 1] = tokens
         loops.advance(tokens)
     return [sorted(hypotheses, key=lambda hypothesis: -hypothesis.score) for hypotheses in finished]
+
+
+def drop_repeats(scores: np.ndarray, pieces: np.ndarray) -> None:
+    """Where a row has a piece several times, set all its `scores` but the first to -inf."""
+    earlier = np.tri(pieces.shape[1], k=-1, dtype=bool)
+    scores[((pieces[:, :, None] == pieces[:, None, :]) & earlier).any(axis=2)] = -np.inf
 
 
 def _best_continuations(candidates: Candidates, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

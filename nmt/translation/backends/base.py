@@ -16,7 +16,8 @@ BATCH_LIMITS = {"cpu": (4096, 512), "mps": (8192, 1024), "cuda": (65536, 2048)}
 
 
 class Backend(ABC):
-    uses_torch: ClassVar[bool] = True  # if not, threads and forked workers may search at the same time
+    uses_torch = True  # if not, threads and forked workers may search at the same time
+    scores_any_piece: ClassVar[bool] = True  # its decoders are Scorers
 
     def __init__(self, tokens: int, rows: int) -> None:
         self.tokens, self.rows = tokens, rows

@@ -30,6 +30,7 @@ Recorder = Callable[[Callable[..., Any]], Any]
 
 class CudaGraphs(Backend):
     supports: ClassVar[Support] = TRANSFORMERS
+    scores_any_piece = False
 
     def __init__(self, network: Network, dtype: torch.dtype, record: Recorder = Graphed) -> None:
         assert isinstance(network, Transformer)

@@ -130,6 +130,9 @@ class Int8Decoder:
         state.position += 1
         return self.chooser.candidates(rows)
 
+    def score(self, pieces: np.ndarray, state: Int8State) -> np.ndarray:
+        return self.chooser.score(pieces)
+
     def _encode(self, sentences: Sequences) -> np.ndarray:
         """Fill the memories, a few whole sentences at a time. Returns each sentence's last entry."""
         total, ends = len(sentences.ids), sentences.lengths.cumsum()

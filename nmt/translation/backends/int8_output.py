@@ -12,7 +12,7 @@ from nmt.kernels.language import LANES
 from nmt.kernels.output import BUCKETS, own_logits, pick, top_k
 from nmt.kernels.processor import Processor
 from nmt.kernels.product import BIAS, SCALE, TOTAL
-from nmt.kernels.program import Buffer, Number
+from nmt.kernels.program import Buffer, Number, Program
 from nmt.layers.blocks import RMSNorm
 from nmt.layers.int8 import Int8Linear, Rows, Weights, as_array, padded
 from nmt.text.sequences import Sequences
@@ -69,6 +69,7 @@ class Chooser:
         record(own_logits, rows, *own, *hidden.quantised, *whose, output.table, output.terms, processor)
         results = self.endings, self.scores, self.pieces, self.wanted
         record(top_k, rows, *results, common.buffer, output.common_ids, *own, *whose)
+        self.common, self.asked = common, AskedLogits(output, hidden)
 
     def start(self, sentences: Sequences, beam: int) -> np.ndarray:
         """Make room for a search. Returns the spans [sentences, 2] of their own pieces."""
@@ -88,6 +89,35 @@ class Chooser:
         found = rows * self.wanted.value
         scores, pieces = self.scores.array[:found].reshape(rows, -1), self.pieces.array[:found].reshape(rows, -1)
         return Candidates(self.endings.array[:rows], scores, pieces)
+
+    def score(self, pieces: np.ndarray) -> np.ndarray:
+        """On the candidates' scale. The normaliser may have left a piece out, so its probability is held to 1."""
+        rows = len(pieces)
+        normalisers = self.common.buffer.array[:rows, 0] - self.endings.array[:rows]
+        return np.minimum(self.asked.logits(pieces) - normalisers[:, None], 0)
+
+
+class AskedLogits:
+    """A program of its own, to run after a step: the logits of any pieces, on the shortlist or not."""
+
+    def __init__(self, output: Int8Output, hidden: Rows) -> None:
+        self.hidden, self.vocabulary = hidden, len(output.table.array)  # while `hidden` is held, so are its buffers
+        self.ids, self.spans = Buffer("int64"), Buffer("int64", 2)
+        self.out, self.stride, self.rows = Buffer("float32"), Number(), Number()
+        self.program = Program(hidden.recording.processor)
+        arguments = *hidden.quantised, self.ids, self.spans, output.table, output.terms, hidden.recording.processor
+        self.program.record(own_logits, self.rows, self.out, self.stride, *arguments)
+
+    def logits(self, pieces: np.ndarray) -> np.ndarray:
+        if not 0 <= pieces.min() <= pieces.max() < self.vocabulary:
+            raise IndexError("A piece is not in the model's vocabulary.")
+        rows, count = pieces.shape
+        self.rows.value, self.stride.value = rows, count + LANES
+        self.ids.fill(pieces.ravel())
+        self.spans.fill(np.stack([np.arange(rows) * count, np.full(rows, count)], axis=1))
+        self.out.reserve(rows * self.stride.value)
+        self.program.run()
+        return self.out.array[: rows * self.stride.value].reshape(rows, -1)[:, :count]
 
 
 def _smoothing(network: Network) -> Tensor | None:

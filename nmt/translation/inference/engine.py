@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from contextlib import nullcontext
+from functools import cached_property
 from pathlib import Path
 from typing import NamedTuple, Self
 
@@ -70,6 +71,11 @@ class Engine:
             package = Package.load(folder, hardware.device).for_languages(source, target)
             return cls(package, hardware, None if exact else fastest(package, hardware))
 
+    @cached_property
+    def scoring_backend(self) -> Backend:
+        """For the searches that ask about pieces beyond the likeliest."""
+        return self.backend if self.backend.scores_any_piece else Eager(self.network)
+
     @property
     def workers(self) -> int:
         """How many processes may search at once."""
@@ -117,12 +123,16 @@ class Engine:
                     maps[row][kind] = padded[..., :queries, :keys].copy()
         return maps
 
+    def predicted(self, source: Tensor, target: Tensor) -> Tensor:
+        """The log-probabilities [batch, length, vocabulary] at each place of a given target."""
+        return self.network.output_layer.log_probabilities(self.network.predict(source, target))
+
     @torch.inference_mode()
     def _judge(self, sources: Ids, targets: Ids) -> Judgement:
         sums = np.zeros((len(sources), 3))
         with self.hardware.in_use():
             for rows, source, target in self._forced_batches(sources, targets):
-                predicted = self.network.output_layer.log_probabilities(self.network.predict(source, target))
+                predicted = self.predicted(source, target)
                 given = predicted.gather(-1, target[..., None])[..., 0]
                 counted = target != self.specials.pad
                 counted[:, : len(self.target_prefix)] = False

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import chain, islice
+from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
@@ -56,18 +57,20 @@ class Translator:
     @classmethod
     def load(
         cls,
-        folder: Path | str | None = None,
+        folder: Path | str | Sequence[Path | str] | None = None,
         exact: bool = False,
         threads: int | None = None,
         device: str | None = None,
         source: str | None = None,
         target: str | None = None,
     ) -> Self:
-        """A folder or hf:OWNER/NAME, or else the default model for the languages. `exact` takes the float path."""
+        """A folder or hf:OWNER/NAME, several for an ensemble, or else the default model. `exact` means float32."""
         from nmt.translation.inference.default import default_model
-        from nmt.translation.inference.engine import Engine
+        from nmt.translation.inference.ensemble import load_engine
 
-        return cls(Engine.load(folder or default_model(source, target), exact, threads, device, source, target))
+        named = folder or default_model(source, target)
+        models = [named] if isinstance(named, str | PathLike) else list(named)
+        return cls(load_engine(models, exact, threads, device, source, target))
 
     def translate(
         self,
