@@ -17,9 +17,9 @@ from nmt.text.languages import (
     language_of_region,
     same_language,
 )
+from nmt.text.sides import match_sides
 from nmt.translation.data.corpus import OneFile, ParallelFiles, Part
 from nmt.translation.data.json_lines import JsonLines
-from nmt.translation.data.sides import match_sides
 from nmt.translation.data.tables import Table
 from nmt.translation.data.tmx import TranslationMemory
 

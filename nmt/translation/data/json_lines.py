@@ -8,10 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from nmt.errors import UserError
+from nmt.text.headers import Header
 from nmt.text.lines import UNDECODABLE, read_lines
+from nmt.text.sides import USUAL, fill_direction
 from nmt.translation.data.corpus import OneFile, Row
-from nmt.translation.data.headers import Header
-from nmt.translation.data.sides import USUAL, fill_direction
 
 _SAMPLE = 200  # objects from which the keys are told
 _SURROGATE = re.compile("[\ud800-\udfff]")  # half a character, which JSON can spell and UTF-8 cannot

@@ -11,8 +11,8 @@ from nmt.errors import UserError
 from nmt.text.identifying import Census
 from nmt.text.languages import english_name, from_name
 from nmt.text.lines import UNDECODABLE, read_lines, undecodable
+from nmt.text.sides import match_sides
 from nmt.translation.data.folders import format_of, language_in_name
-from nmt.translation.data.sides import match_sides
 from nmt.translation.data.survey import UNDECODABLE_SHARE
 
 SAMPLE_LINES = 20_000

@@ -10,20 +10,17 @@ from itertools import islice
 from pathlib import Path
 
 from nmt.errors import UserError
+from nmt.text.headers import find_header, may_be_header, read_header
 from nmt.text.identifying import Identifier
 from nmt.text.lines import read_lines
+from nmt.text.sides import USUAL, fill_direction
 from nmt.text.tables import SEPARATOR_NAMES, Dialect, Record, find_dialect
 from nmt.translation.data.corpus import OneFile, Row
-from nmt.translation.data.headers import Header, Heading
-from nmt.translation.data.sides import USUAL, fill_direction
 
 log = logging.getLogger(__name__)
 
-_TITLE_ROWS = 10  # a header is looked for this far down
 _IDENTIFIED_ROWS = 200
 _ATTRIBUTION = "CC-BY "  # begins Tatoeba's third column
-# Codes that a word list may well begin with.
-_ALSO_WORDS = {"am", "an", "as", "be", "da", "he", "hi", "id", "is", "ja", "my", "no", "or", "so", "to", "wo"}
 
 
 @dataclass(frozen=True)
@@ -40,7 +37,7 @@ class Table(OneFile):
     @staticmethod
     def direction(path: Path, source: str | None, target: str | None) -> tuple[str, str]:
         try:  # only headings matter here, and nearly all are the same in any encoding that extends ASCII
-            found = _find_header(path, _sample(path, "utf-8", source, target)[1], source, target)
+            found = find_header(path, _sample(path, "utf-8", source, target)[1], source, target)
         except UserError:  # said again when the table is read, if it is still so in the user's encoding
             found = None
         return found[1].direction(source, target) if found else fill_direction(USUAL, source, target)
@@ -72,7 +69,7 @@ class Table(OneFile):
 
     def _layout(self, encoding: str) -> Layout:
         dialect, sample = _sample(self.path, encoding, self.source, self.target)
-        if found := _find_header(self.path, sample, self.source, self.target):
+        if found := find_header(self.path, sample, self.source, self.target):
             line, header = found
             columns = header.columns(self.source, self.target)
             return Layout(dialect, line + 1, len(header.headings), *columns, has_header=True)
@@ -86,8 +83,8 @@ class Table(OneFile):
                 f"Add a header row that names two of them {self.source} and {self.target}."
             )
         first, top = next((line, cells) for line, cells in sample if len(cells) > 1)
-        headings = _read_header(self.path, sample, first, top, self.source, self.target).headings
-        if _may_be_header([headings[column] for column in texts if column < len(top)]):
+        headings = read_header(self.path, sample, first, top, self.source, self.target).headings
+        if may_be_header([headings[column] for column in texts if column < len(top)]):
             raise UserError(
                 f"{self.path}:{first}: is {', '.join(top)[:60]!r} a header or a pair? If a header, give its headings "
                 f"as --source and --target. If a pair, add a header that names the columns {self.source} and "
@@ -104,7 +101,7 @@ def _sample(path: Path, encoding: str, source: str | None, target: str | None) -
         if separator == "\t" and 2 * sum(len(cells) > 1 for _, cells in records) > len(records):
             return math.inf
         _, share = _usual_width(records)
-        if _find_header(path, records, source, target):
+        if find_header(path, records, source, target):
             return 1 + share
         return share if share > 0.5 else 0
 
@@ -132,43 +129,6 @@ def _usual_width(records: list[Record]) -> tuple[int, float]:
     widths = Counter(len(cells) for _, cells in records if len(cells) > 1)
     width, rows = widths.most_common(1)[0] if widths else (0, 0)
     return width, rows / max(len(records), 1)
-
-
-def _find_header(
-    path: Path, records: list[Record], source: str | None, target: str | None
-) -> tuple[int, Header] | None:
-    """The first row that names two languages or roles, and its line."""
-    rows = [(line, cells) for line, cells in records[:_TITLE_ROWS] if len(cells) > 1]
-    for index, (line, cells) in enumerate(rows):
-        header = _read_header(path, records, line, cells, source, target)
-        named = [heading for heading in header.headings if heading.meaning]
-        if len({heading.meaning for heading in named}) < 2:
-            continue
-        if any(heading.sure for heading in named):
-            return line, header
-        # Bare codes alone might be a pair of a word list, as it and es are in English and German.
-        codes = [heading for heading in named if heading.cell.lower() not in _ALSO_WORDS]
-        if len(codes) > 1 and (index == 0 or all(heading.running_text for heading in codes)):
-            return line, header
-    return None
-
-
-def _read_header(
-    path: Path, records: list[Record], line: int, cells: list[str], source: str | None, target: str | None
-) -> Header:
-    below = [row for number, row in records if number > line]
-    columns = [[row[column] for row in below if column < len(row)] for column in range(len(cells))]
-    return Header.read(f"{path}:{line}", cells, columns, source, target)
-
-
-def _may_be_header(headings: list[Heading]) -> bool:
-    """Whether a first row that is no clear header names a language all the same: en,xx but not Yes,Ja."""
-    named = [heading for heading in headings if heading.meaning]
-    if len(named) == 2:
-        return named[0].meaning != named[1].meaning  # German,Deutsch is a pair
-    return any(
-        heading.sure or (len(heading.cell) == 2 and heading.cell.lower() not in _ALSO_WORDS) for heading in named
-    )
 
 
 def _has_letters(cell: str) -> bool:

@@ -11,8 +11,8 @@ import regex
 from nmt.errors import UserError
 from nmt.text.languages import same_language
 from nmt.text.lines import read_bytes
+from nmt.text.sides import fill_direction, match_sides
 from nmt.translation.data.corpus import OneFile, Row
-from nmt.translation.data.sides import fill_direction, match_sides
 
 _SAMPLE = 2000  # units from which the languages are told
 _NATIVE_CODE = {"bpt", "ept", "it", "ph", "ut"}  # they hold the original document's markup, not text

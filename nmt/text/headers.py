@@ -3,19 +3,24 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from nmt.errors import UserError
 from nmt.text.languages import canonical, from_code, from_name, is_well_known, same_language
-from nmt.translation.data.sides import USUAL, fill_direction, match_sides
+from nmt.text.sides import USUAL, fill_direction, match_sides
+from nmt.text.tables import Record
 
 _ROLE_WORDS = {
     "target": {"target", "tgt", "trg", "output", "translation", "reference", "ziel", "zieltext", "übersetzung"},
     "source": {"source", "src", "input", "original", "quelle", "ausgangstext"},
 }
-_TEXT_WORDS = {"text", "sentence", "sentences", "sent", "segment", "phrase"}
+_TEXT_WORDS = {"text", "sentence", "sentences", "sent", "segment", "phrase", "term", "terms"}
 _ROW_LABELS = {"id", "no", "nr"}  # more often than Indonesian, Norwegian and Ndebele
 _LANGUAGE_COLUMN = re.compile(r"(\w+?)[ _-]?lang(?:uage)?")  # source_lang
 _CAMEL_CASE = re.compile(r"(?<=[a-z])(?=Text|Sent)")  # germanText
+_TITLE_ROWS = 10  # a header is looked for this far down
+# Codes that a word list may well begin with.
+_ALSO_WORDS = {"am", "an", "as", "be", "da", "he", "hi", "id", "is", "ja", "my", "no", "or", "so", "to", "wo"}
 
 Column = Sequence[str]  # its first cells
 
@@ -78,6 +83,41 @@ class Header:
         ]
 
 
+def find_header(path: Path, records: list[Record], source: str | None, target: str | None) -> tuple[int, Header] | None:
+    """The first row that names two languages or roles, and its line."""
+    rows = [(line, cells) for line, cells in records[:_TITLE_ROWS] if len(cells) > 1]
+    for index, (line, cells) in enumerate(rows):
+        header = read_header(path, records, line, cells, source, target)
+        named = [heading for heading in header.headings if heading.meaning]
+        if len({heading.meaning for heading in named}) < 2:
+            continue
+        if any(heading.sure for heading in named):
+            return line, header
+        # Bare codes alone might be a pair of a word list, as it and es are in English and German.
+        codes = [heading for heading in named if heading.cell.lower() not in _ALSO_WORDS]
+        if len(codes) > 1 and (index == 0 or all(heading.running_text for heading in codes)):
+            return line, header
+    return None
+
+
+def read_header(
+    path: Path, records: list[Record], line: int, cells: list[str], source: str | None, target: str | None
+) -> Header:
+    below = [row for number, row in records if number > line]
+    columns = [[row[column] for row in below if column < len(row)] for column in range(len(cells))]
+    return Header.read(f"{path}:{line}", cells, columns, source, target)
+
+
+def may_be_header(headings: list[Heading]) -> bool:
+    """Whether a first row that is no clear header names a language all the same: en,xx but not Yes,Ja."""
+    named = [heading for heading in headings if heading.meaning]
+    if len(named) == 2:
+        return named[0].meaning != named[1].meaning  # German,Deutsch is a pair
+    return any(
+        heading.sure or (len(heading.cell) == 2 and heading.cell.lower() not in _ALSO_WORDS) for heading in named
+    )
+
+
 def _heading(cell: str, column: Column, asked: Sequence[str]) -> Heading:
     cell = cell.strip()
     heading = Heading(cell, running_text=_is_running_text(column))
@@ -91,7 +131,7 @@ def _heading(cell: str, column: Column, asked: Sequence[str]) -> Heading:
             break
     if heading.language:
         return replace(heading, role=_role(words))
-    role = "source" if words in (["text"], ["sentence"]) else _role(words)
+    role = "source" if words in (["text"], ["sentence"], ["term"], ["terms"]) else _role(words)
     return replace(heading, role=role, sure=bool(role))
 
 
