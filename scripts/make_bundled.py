@@ -16,13 +16,11 @@ from nmt.text.batching import sample_rows
 from nmt.text.lines import read_lines
 from nmt.text.sequences import Sequences
 from nmt.translation.inference.engine import Engine
-from nmt.translation.inference.translator import Translator
 from nmt.translation.model.package import Package
 from nmt.translation.project import BUNDLED, CHECKOUT
-from nmt.translation.scoring import bleu
 from nmt.translation.training import tuning
+from nmt.translation.training.closing import CHOOSING_PAIRS
 from nmt.translation.training.request import Arguments
-from nmt.translation.training.results import CHOOSING_PAIRS
 from nmt.translation.training.train import train_to_compare
 from nmt.weights import compacted
 
@@ -69,14 +67,12 @@ def bundle(data: Path, run: Path, folder: Path) -> None:
     sources, references = read_pairs(data / "wmt" / "newstest2013")
     rows = sample_rows(len(sources), CHOOSING_PAIRS)
     news = [sources[row] for row in rows], [references[row] for row in rows]
-    package = replace(package, search=tuning.choose_search(package, hardware, news)[0])
+    package = replace(package, search=tuning.choose_search(Engine(package, hardware), news)[0])
 
     # Everyday sentences are what the model is for, and they need a wider shortlist than news does.
-    sources, references = read_pairs(data / "tatoeba" / "valid")
-    exact = Translator(Engine(package, hardware))
-    scores = {beam: bleu(exact.translate(sources, beam), references) for beam in (1, 4)}
+    check = tuning.Check.at((1, 4), package, hardware, read_pairs(data / "tatoeba" / "valid"))
     pairs = Sequences.open(run / "data" / "train.source"), Sequences.open(run / "data" / "train.target")
-    package, _ = tuning.choose_fast_paths(tuning.Check(package, hardware, (sources, references), scores), pairs)
+    package, _ = tuning.choose_fast_paths(check, pairs)
     package.write_decoding(folder)
 
 

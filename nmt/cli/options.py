@@ -12,7 +12,7 @@ from nmt.training.presets import Presets
 
 Config = Annotated[Path | None, Option(help="TOML file of settings, applied over the preset.")]
 Assignments = Annotated[list[str] | None, Option("--set", help="Any setting; see `settings`.", metavar="KEY=VALUE")]
-Minutes = Annotated[float | None, Option(help="Train for this long.")]
+Minutes = Annotated[float | None, Option(help="Budget: wall-clock time.")]
 Epochs = Annotated[float | None, Option(help="Train for this many passes over the data.")]
 Steps = Annotated[int | None, Option(help="Train for this many updates.")]
 Seed = Annotated[int | None, Option(help="Seed of the weights, the dropout and the batch order.")]

@@ -1,5 +1,6 @@
 """`nmt train` and `nmt settings`."""
 
+import time
 from pathlib import Path
 from typing import Annotated
 
@@ -53,6 +54,7 @@ def train(
     ] = None,
 ) -> None:
     """Train a translation model, score it and translate the test sets. Prints the run's folder."""
+    started = time.monotonic()  # before torch is imported
     given = options.given_settings(
         PRESETS,
         assignments,
@@ -78,6 +80,7 @@ def train(
         teacher=teacher,
         threads=threads,
         submission=submission,
+        started=started,
         **given,
     )
     print(folder)

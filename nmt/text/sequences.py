@@ -23,6 +23,10 @@ class Sequences:
         return cls(np.fromiter(chain.from_iterable(lists), ID), np.fromiter(map(len, lists), ID))
 
     @classmethod
+    def joined(cls, parts: Sequence["Sequences"]) -> "Sequences":
+        return cls(np.concatenate([part.ids for part in parts]), np.concatenate([part.lengths for part in parts]))
+
+    @classmethod
     @contextmanager
     def writer(cls, stem: Path, vocabulary_size: int) -> Iterator[Callable[[Sequence[Sequence[int]]], None]]:
         """A function that appends sequences to the two files that `open` reads."""

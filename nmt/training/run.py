@@ -74,7 +74,8 @@ class Run(Generic[Settings]):
         with memory.kept(sum(parameter.numel() for parameter in model.parameters())):
             trainer = Trainer(model, task, settings, self.hardware, self.folder / stage, carried)
             if closing_seconds and settings.minutes:
-                trainer.schedule.seconds = ranks.broadcast(self._seconds_left(closing_seconds()))
+                allowed = trainer.tally.allowed_seconds or ranks.broadcast(self._seconds_left(closing_seconds()))
+                trainer.schedule.seconds = trainer.tally.allowed_seconds = allowed
             return trainer.fit()
 
     def _seconds_left(self, reserved: float) -> float:

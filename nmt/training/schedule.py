@@ -5,6 +5,7 @@ import math
 from nmt.training.settings import TrainingSettings
 
 CURVE_POINTS = 20
+MAX_OVERHEAD = 0.04  # under a budget in minutes, the share of the time for validating and saving
 MAX_WARMUP_SHARE = 0.3
 CAP_EPOCHS, CAP_STEPS, CAP_POINTS = 100, 300_000, 100  # for a run with no budget
 
@@ -38,11 +39,14 @@ class Schedule:
                 return settings.learning_rate / math.sqrt(warmup)
         return settings.learning_rate
 
-    def validates(self, step: int, progress: float, validations: int) -> bool:
+    def validates(self, step: int, progress: float, validations: int, overhead: float) -> bool:
+        """`overhead` is the share of the time so far that did not go to updates."""
         if progress == 1:
             return True
         if self.settings.validate_every:
             return step % self.settings.validate_every == 0
+        if self.settings.minutes and overhead > MAX_OVERHEAD:
+            return False
         return progress * self.points >= validations + 1
 
     def has_stalled(self, validations: int, since_best: int) -> bool:

@@ -11,7 +11,7 @@ BUDGETS = ("minutes", "epochs", "steps")
 
 @dataclass(frozen=True, kw_only=True)
 class TrainingSettings:
-    minutes: float | None = setting(None, "Budget: training time, validation and saving included.", minimum=0.001)
+    minutes: float | None = setting(None, "Budget: wall-clock time.", minimum=0.001)
     epochs: float | None = setting(None, "Budget: passes over the training data.", minimum=0.001)
     steps: int | None = setting(None, "Budget: updates. The first budget to run out ends training.", minimum=1)
     patience: int = setting(8, "With no budget: stop after this many validations without a better one.", minimum=1)

@@ -107,6 +107,7 @@ class Trainer:
             "epochs": self.epochs_done,
             "best_step": tally.best_step,
             "train_seconds": tally.seconds,
+            "update_seconds": tally.update_seconds,
             "seconds_per_epoch": tally.update_seconds / self.epochs_done,
             "tokens_per_second": tally.tokens / tally.update_seconds,
         }
@@ -159,7 +160,8 @@ class Trainer:
     def _record(self, rate: float, interrupted: bool) -> None:
         """Validate and save, when it is time to."""
         tally = self.tally
-        validates = self.schedule.validates(tally.step, self._progress(), len(tally.history))
+        overhead = 1 - tally.update_seconds / tally.seconds
+        validates = self.schedule.validates(tally.step, self._progress(), len(tally.history), overhead)
         if validates:
             with memory.returned():
                 self._validate(rate)

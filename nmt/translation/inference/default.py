@@ -157,13 +157,14 @@ def _best_on_the_latest_data(runs: list[Candidate]) -> tuple[Candidate, int]:
 
 
 def _lead(one: Candidate, other: Candidate) -> float:
-    """In BLEU, on the pairs that both were scored on. If there are none, each has its own sample of the same data."""
+    """In BLEU, on the pairs that both were scored on. If those are few, each has its own sample of the same data."""
     if one.validation != other.validation:
         from nmt.translation.scoring import bleu
 
         with suppress(UserError):  # a run may have been stripped of its data
             ours, theirs = one.translations(), other.translations()
-            if shared := [pair for pair in ours if pair in theirs]:
+            shared = [pair for pair in ours if pair in theirs]
+            if shared and 2 * len(shared) >= min(len(ours), len(theirs)):
                 references = [reference for _, reference in shared]
                 return bleu([ours[pair] for pair in shared], references) - bleu(
                     [theirs[pair] for pair in shared], references

@@ -13,7 +13,10 @@ from nmt.training.task import Batch
 
 
 class PairBatches:
-    """With `few_shapes`, both sides are padded to one of a few widths, each with a fixed number of rows."""
+    """With `few_shapes`, both sides are padded to one of a few widths, each with a fixed number of rows.
+
+    The sides may hold the corpus several times over, in so many `spellings`. An epoch takes one of each pair.
+    """
 
     def __init__(
         self,
@@ -23,20 +26,25 @@ class PairBatches:
         tokens: int,
         few_shapes: bool,
         prefixes: tuple[Sequence[int], Sequence[int]] = ((), ()),
+        spellings: int = 1,
     ) -> None:
         self.source, self.target = source.prefixed(prefixes[0]), target.prefixed(prefixes[1])
         self.specials, self.forced = specials, len(prefixes[1])
         self.tokens, self.few_shapes = tokens, few_shapes
         widths = np.maximum(self.source.lengths, self.target.lengths) + 1
         self.widths = coarse(widths) if few_shapes else widths
+        self.spellings, self.pairs = spellings, len(widths) // spellings
+        self.batches = len(batches_by_tokens(self.widths[: self.pairs], tokens))  # other spellings differ by a few
 
     def plan(self, random: np.random.Generator) -> list[np.ndarray]:
-        order = random.permutation(len(self.widths))
+        order = random.permutation(self.pairs)
+        if self.spellings > 1:
+            order += self.pairs * random.integers(self.spellings, size=self.pairs)
         # Within one width, pairs of one shape go together, so that the shorter side is tight too.
         if not self.few_shapes:
             order = order[np.argsort((self.source.lengths - self.target.lengths)[order], kind="stable")]
         batches = batches_by_tokens(self.widths, self.tokens, order)
-        return [batches[index] for index in random.permutation(len(batches))]
+        return [batches[index] for index in np.resize(random.permutation(len(batches)), self.batches)]
 
     def batch(self, examples: np.ndarray, parts: int) -> Batch:
         rows, width = examples, None

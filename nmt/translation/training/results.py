@@ -16,24 +16,23 @@ from nmt.translation.data.prepare import Prepared
 from nmt.translation.inference.engine import Engine
 from nmt.translation.inference.translator import Translator
 from nmt.translation.model.package import Package
-from nmt.translation.project import VALID_TRANSLATIONS
+from nmt.translation.project import PRIVATE_TRANSLATIONS, VALID_TRANSLATIONS
 from nmt.translation.scoring import bleu, score
-from nmt.translation.training import general, tuning
+from nmt.translation.training import general, last_step, tuning
+from nmt.translation.training.closing import Closing
 from nmt.translation.training.task import sample_pairs, valid_text
 
 log = logging.getLogger(__name__)
 
 CURVE = "learning_curve.png"
-CHOOSING_PAIRS = 1000
 SHORTLIST_PAIRS = 500_000
 LINES_A_TICK = 1000
 HOPELESS_ACCURACY = 0.25  # below this a model only babbles, and second tries and wider beams are a waste of time
 
 
-def validate(run: Run[Any], data: Prepared, pairs: int | None, parent: Package | None) -> dict[str, Any]:
-    """The best model's scores on so many validation pairs, or on all, and its parent's."""
-    hardware, pairs = run.hardware, pairs or len(data.valid[0])
-    package = Package.load(run.folder)
+def validate(run: Run[Any], data: Prepared, pairs: int, parent: Package | None) -> dict[str, Any]:
+    """The best model's scores on so many validation pairs, and its parent's."""
+    hardware, package = run.hardware, Package.load(run.folder)
     if package.origin:  # too large to score in float32, so its precisions are checked first, as its parent's were
         package = verified(package, hardware)
         package.write_decoding(run.folder)
@@ -66,23 +65,34 @@ def engine_of(package: Package, hardware: Hardware) -> Engine:
     return Engine(package, hardware, fastest(package, hardware) if package.origin else None)
 
 
-def wrap_up(run: Run[Any], data: Prepared, parent: Package | None, accuracy: float) -> dict[str, Any]:
+def wrap_up(run: Run[Any], data: Prepared, closing: Closing, parent: Package | None, accuracy: float) -> dict[str, Any]:
     from nmt.training.curve import plot_curve
 
     plot_curve(run.folder / METRICS, run.folder / CURVE)
     hardware, results = run.hardware, {}
     package = Package.load(run.folder, hardware.device)
-    if accuracy >= HOPELESS_ACCURACY and not package.origin:  # a pretrained model keeps its search
-        text = valid_text(data, CHOOSING_PAIRS)
-        search, exact_bleu, results["searches"] = tuning.choose_search(package, hardware, text)
-        check = tuning.Check(replace(package, search=search), hardware, text, exact_bleu)
-        package, results["fast_paths"] = tuning.choose_fast_paths(
-            check, sample_pairs(data.train, SHORTLIST_PAIRS), parent
-        )
-        package.write_decoding(run.folder)
-    translator = Translator(engine_of(package, hardware))
-    tests = {split: _test(translator, data, split, run.folder) for split in ("public_test", "private_test")}
+    is_hopeless, text = accuracy < HOPELESS_ACCURACY, valid_text(data, closing.choosing_pairs)
+    if not package.origin:  # a pretrained model has been checked already, and keeps its search
+        beams = (1,) if is_hopeless else closing.checked_beams
+        check, pairs = tuning.Check.at(beams, package, hardware, text), sample_pairs(data.train, SHORTLIST_PAIRS)
+        package, results["fast_paths"] = tuning.choose_fast_paths(check, pairs, parent)
+    engine = Engine(package, hardware, fastest(package, hardware))
+    if not (package.origin or is_hopeless):
+        search, results["searches"] = tuning.choose_search(engine, text)
+        engine = Engine(replace(package, search=search), hardware, engine.backend)
+    engine.package.write_decoding(run.folder)
+    tests = {split: _test(Translator(engine), data, split, run.folder) for split in ("public_test", "private_test")}
+    if run.asked.learn_validation:
+        _replace_private_translations(run, data, last_step.finished(run, engine.package))
     return results | {split: scores for split, scores in tests.items() if scores}
+
+
+def _replace_private_translations(run: Run[Any], data: Prepared, package: Package) -> None:
+    if sources := data.lines("private_test", "source"):
+        translator = Translator(Engine(package, run.hardware, fastest(package, run.hardware)))
+        translations = _translate(translator, sources, package.search.beam, "Translating private_test again")
+        write_lines(run.folder / PRIVATE_TRANSLATIONS, translations)
+        log.info(f"Those are now the translations of {run.folder / last_step.FOLDER}, which no score here is about.")
 
 
 def _validate(engine: Engine, data: Prepared, size: int) -> tuple[dict[str, float], list[str]]:

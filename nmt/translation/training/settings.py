@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from nmt.config import setting
+from nmt.errors import UserError
 from nmt.training.presets import Presets, filled
 from nmt.training.settings import TrainingSettings
 from nmt.translation.data.settings import DataSettings
@@ -24,9 +25,19 @@ class TranslationSettings(SyntheticSettings, TrainingSettings, ModelSettings, Da
     sampled_pieces: int | None = setting(
         None, "Estimate the training softmax from this many pieces. 0: exact. auto: 2,048 on a CPU, exact on a GPU."
     )
-    scored_pairs: int | None = setting(None, "Validation pairs behind the final scores. auto: all.", minimum=1)
+    scored_pairs: int | None = setting(
+        None, "Validation pairs behind the final scores. auto: all that time allows.", minimum=1
+    )
     consistency: float = setting(0.0, "Weight of the disagreement between two dropout passes (R-Drop).")
+    token_dropout: float = setting(0.0, "Share of the pieces that are hidden from the model, on both sides.", below=1)
+    subword_sampling: float = setting(0.0, "Split rare pieces at random: one that occurs this often, half of the time.")
+    learn_validation: bool = setting(False, "For the private test set, end with a model that learns validation too.")
     low_rank: int = setting(0, "With --init: freeze the model, and train updates of this rank. 0: train every weight.")
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.learn_validation and self.low_rank:
+            raise UserError("learn_validation trains every weight, so it does not go with low_rank. Leave one out.")
 
 
 PRESETS = Presets(TranslationSettings, Path(__file__).with_name("presets"), "standard")

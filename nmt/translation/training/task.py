@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 import numpy as np
+import torch
 from torch import Tensor, nn
 
 from nmt.hardware import Hardware
@@ -21,6 +22,7 @@ from nmt.translation.scoring import bleu
 from nmt.translation.training.pairs import PairBatches
 from nmt.translation.training.sampling import Proposal
 from nmt.translation.training.settings import TranslationSettings, affordable_tokens
+from nmt.translation.training.splitting import respelt, spellings_for
 
 LEXICON_PAIRS = 300_000
 CURVE_PAIRS = (50, 2000)  # the fewest and the most pairs behind each point of the learning curve
@@ -37,14 +39,20 @@ class TranslationTask(PairBatches):
         """The batches and the validation sample follow from `first_device`, so that resuming elsewhere keeps them."""
         assert settings.batch_tokens
         few_shapes = first_device == "cuda" and not settings.sampled_pieces
-        super().__init__(*data.train, package.spec.specials, settings.batch_tokens, few_shapes, package.prefixes)
+        spellings, (source, target) = 1, data.train
+        if rate := settings.subword_sampling:
+            spellings, random = spellings_for(target), np.random.default_rng(settings.seed)
+            source = respelt(source, data.source.pieces(range(len(data.source))), rate, spellings, random)
+            target = respelt(target, data.target.pieces(range(len(data.target))), rate, spellings, random)
+        specials = package.spec.specials
+        super().__init__(source, target, specials, settings.batch_tokens, few_shapes, package.prefixes, spellings)
         self.package, self.settings, self.hardware = package, settings, hardware
 
         self.criterion = CrossEntropy(settings.label_smoothing, settings.consistency)
         if settings.sampled_pieces:
             self.proposal = Proposal(sample_pairs((self.source, self.target), LEXICON_PAIRS), package.spec)
 
-        tokens = affordable_tokens(settings, len(self.target.ids), first_device == "cpu")
+        tokens = affordable_tokens(settings, len(self.target.ids) // spellings, first_device == "cpu")
         size = int(np.clip(tokens / TOKENS_PER_CURVE_PAIR, *CURVE_PAIRS))
         if package.origin:  # its few validations can afford more
             size = max(size, PRETRAINED_CURVE_PAIRS)
@@ -57,13 +65,20 @@ class TranslationTask(PairBatches):
         # [passes * batch, length, ...] to [batch * length * passes, ...]: a token's passes lie side by side.
         hidden, labels, counted = (
             tensor.unflatten(0, (passes, -1)).movedim(0, 2).flatten(0, 2)
-            for tensor in (model.predict(source, target), target, self.counted(target))
+            for tensor in (model.predict(self._dropped(source), self._dropped(target)), target, self.counted(target))
         )
         layer = model.output_layer
         arguments = layer.scaled(hidden), layer.table, labels, counted
         if size := self.settings.sampled_pieces:
             return self.criterion.sampled(*arguments, self.proposal(source), size, layer.bias) / passes
         return self.criterion(*arguments, bias=layer.bias) / passes
+
+    def _dropped(self, ids: Tensor) -> Tensor:
+        """Token dropout: UNK, which our own subwords never need, takes a piece's place."""
+        if not self.settings.token_dropout:
+            return ids
+        dropped = torch.rand_like(ids, dtype=torch.float32) < self.settings.token_dropout
+        return ids.masked_fill(dropped & (ids != self.specials.pad) & (ids != self.specials.eos), self.specials.unk)
 
     def validate(self, model: nn.Module) -> Validation:
         """Without dropout, smoothing or sampling, and always on the same pairs."""

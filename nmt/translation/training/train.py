@@ -4,6 +4,7 @@ import dataclasses
 import gc
 import logging
 import os
+import time
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
@@ -17,7 +18,7 @@ from nmt.training.run import Results, Run, conduct
 from nmt.translation.data.prepare import Prepared, prepare
 from nmt.translation.model.conventions import Conventions
 from nmt.translation.model.package import Package, new_network
-from nmt.translation.training import fine_tuning, general, results, runs
+from nmt.translation.training import closing, fine_tuning, general, last_step, results, runs
 from nmt.translation.training.request import Arguments, Job, new_job, resumed_job
 from nmt.translation.training.settings import TranslationSettings, fitted, spec_of
 from nmt.translation.training.synthetic.making import with_synthetic_pairs
@@ -41,9 +42,14 @@ def train(
     teacher: PathLike | Sequence[PathLike] | None = None,
     threads: int | None = None,
     submission: PathLike | None = None,
+    started: float | None = None,
     **settings: object,
 ) -> Path:
-    """Train a translation model and return its folder. The arguments are those of `nmt train`, and any setting."""
+    """Train a translation model and return its folder. The arguments are those of `nmt train`, and any setting.
+
+    A budget in minutes counts from this call, or from the `time.monotonic()` given as `started`.
+    """
+    began = started or time.monotonic()
     show_notes()
     arguments = Arguments(
         data=_paths(data),
@@ -71,7 +77,9 @@ def train(
         if submission:
             runs.hand_in(folder, Path(submission))
 
-    return conduct(job.request, work, place, resume=resume, threads=threads, go_on=runs.resume_command, then=announce)
+    return conduct(
+        job.request, work, place, resume=resume, threads=threads, began=began, go_on=runs.resume_command, then=announce
+    )
 
 
 def train_to_compare(arguments: Arguments, folder: Path, data_folder: Path | None = None) -> Path:
@@ -118,14 +126,18 @@ def _work(run: Run[TranslationSettings], job: Job, data_folder: Path, wrap_up: b
         if not (run.folder / CHECKPOINT).exists():  # which has the whitening
             general.protect(package.network, results.engine_of(parent, run.hardware), data.train)
     task = TranslationTask(package, data, settings, run.hardware, run.first_device)
-    figures = run.train(package.network, task, settings) | {"parameters": parameters}
+    end = closing.plan(package, data, settings, run.hardware)
+    figures = run.train(package.network, task, settings, closing_seconds=(lambda: end.seconds) if wrap_up else None)
+    figures["parameters"] = parameters
     del package, task
     gc.collect()  # the trainer is a gigabyte in reference cycles
+    if wrap_up and settings.learn_validation:
+        last_step.learn_validation(run, data, settings, figures["steps"])
     if not ranks.is_main():
         return None
-    scores = results.validate(run, data, settings.scored_pairs, parent)
+    scores = results.validate(run, data, end.scored_pairs, parent)
     if wrap_up:
-        scores |= results.wrap_up(run, data, parent, scores["valid"]["accuracy"])
+        scores |= results.wrap_up(run, data, end, parent, scores["valid"]["accuracy"])
     return figures | scores
 
 

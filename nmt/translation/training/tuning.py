@@ -1,10 +1,10 @@
-"""At the end of training: the search that scores best, and the fastest ways to run it that cost no quality."""
+"""At the end of training: the fastest ways to run the model that cost no quality, and the search that scores best."""
 
 import copy
 import logging
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import asdict, dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import torch
 
@@ -37,21 +37,16 @@ Pairs = tuple[Sequences, Sequences]
 Trials = list[dict[str, Any]]  # for results.json
 
 
-def choose_search(package: Package, hardware: Hardware, text: Text) -> tuple[SearchOptions, dict[int, float], Trials]:
-    """The best search, the BLEU of each beam at its length penalty, and all that was tried."""
-    translator, (sources, references) = Translator(Engine(package, hardware)), text
+def choose_search(engine: Engine, text: Text) -> tuple[SearchOptions, Trials]:
+    """The best search, and all that was tried."""
+    translator, (sources, references) = Translator(engine), text
     scores = {}
     for beam, length_penalty in bar(SEARCHES, "Choosing the beam"):
         translations = translator.translate(sources, beam, length_penalty=length_penalty)
         scores[SearchOptions(beam=beam, length_penalty=length_penalty)] = bleu(translations, references)
     best = max(scores, key=scores.__getitem__)
     log.info(f"Best on validation, and now the default: beam {best.beam}, length penalty {best.length_penalty}")
-    by_beam = {
-        search.beam: score
-        for search, score in scores.items()
-        if search.beam == 1 or search.length_penalty == best.length_penalty
-    }
-    return best, by_beam, [asdict(search) | {"bleu": score} for search, score in scores.items()]
+    return best, [asdict(search) | {"bleu": score} for search, score in scores.items()]
 
 
 @dataclass(frozen=True)
@@ -62,6 +57,11 @@ class Check:
     hardware: Hardware
     text: Text
     exact_bleu: Mapping[int, float]  # for each beam
+
+    @classmethod
+    def at(cls, beams: Iterable[int], package: Package, hardware: Hardware, text: Text) -> Self:
+        exact, (sources, references) = Translator(Engine(package, hardware)), text
+        return cls(package, hardware, text, {beam: bleu(exact.translate(sources, beam), references) for beam in beams})
 
     def bleu_lost(self, backend: Backend) -> float:
         translator, (sources, references) = Translator(Engine(self.package, self.hardware, backend)), self.text

@@ -1,0 +1,81 @@
+"""--minutes is the whole command."""
+
+import time
+
+import pytest
+import toy
+
+import nmt
+from nmt.folder import CHECKPOINT, read_json, read_tensors
+from nmt.hardware import Hardware
+from nmt.training.run import Run
+from nmt.training.schedule import Schedule
+from nmt.translation.data.locate import locate
+from nmt.translation.data.prepare import prepare
+from nmt.translation.training import closing
+from nmt.translation.training.settings import PRESETS
+from nmt.translation.training.train import untrained
+
+
+@pytest.fixture(scope="module")
+def planned(toy_data, tmp_path_factory):
+    """The end of a run with 1,200 validation pairs, on a machine that scores a pair in 10 milliseconds."""
+    base = toy.TINY | {"valid_size": 1200}
+    corpus = locate([toy_data], [], None, None, toy_data)
+    data = prepare(corpus, PRESETS.load(overrides=base), tmp_path_factory.mktemp("prepared"))
+
+    def plan(**budget):
+        settings = PRESETS.load(overrides=base | budget)
+        with pytest.MonkeyPatch.context() as patch:
+            patch.setattr(closing, "_seconds_a_pair", lambda *_: 0.01)
+            return closing.plan(untrained("en", "de", data, settings), data, settings, Hardware.choose("cpu"))
+
+    return plan
+
+
+def test_with_time_enough_the_whole_validation_set_is_scored(planned):
+    for end in (planned(steps=10), planned(minutes=600)):
+        assert (end.scored_pairs, end.choosing_pairs, end.checked_beams) == (1200, 1000, (1, 4))
+
+
+def test_a_short_budget_gets_a_short_end(planned):
+    short, long = planned(minutes=10), planned(minutes=600)
+    assert closing.FEWEST_PAIRS <= short.scored_pairs < 1200 and short.choosing_pairs < 1000
+    assert short.seconds < long.seconds / 2
+    assert planned(minutes=10, scored_pairs=1100).scored_pairs == 1100
+
+
+def test_training_gets_what_starting_and_ending_leave_and_keeps_that_when_resumed(
+    toy_data, tmp_path, monkeypatch, stop_at_step
+):
+    monkeypatch.setattr(closing, "plan", lambda *_: closing.Closing(10, 10, seconds=1000))
+    with stop_at_step(2), pytest.raises(KeyboardInterrupt):
+        nmt.train(toy_data, out=tmp_path, minutes=60, started=time.monotonic() - 600, **toy.TINY)
+    allowed = read_tensors(tmp_path / CHECKPOINT)[1]["tally"]["allowed_seconds"]
+    assert 1800 < allowed < 3600 - 600 - 1000
+
+    monkeypatch.setattr(Run, "_seconds_left", None)
+    with stop_at_step(4), pytest.raises(KeyboardInterrupt):
+        nmt.train(out=tmp_path, resume=True)
+    assert read_tensors(tmp_path / CHECKPOINT)[1]["tally"]["allowed_seconds"] == allowed
+
+
+def test_validations_wait_while_they_have_had_their_share_of_the_minutes():
+    timed, counted = (Schedule(PRESETS.load(overrides=budget), 10) for budget in ({"minutes": 1}, {"steps": 100}))
+    assert [timed.validates(50, 0.5, 1, overhead) for overhead in (0.01, 0.2)] == [True, False]
+    assert counted.validates(50, 0.5, 1, overhead=0.2) and timed.validates(99, 1, 1, overhead=0.2)
+
+
+def test_learning_the_validation_pairs_changes_no_score(toy_data, tmp_path):
+    settings = toy.TINY | {"steps": 30, "validations": 1}
+    plain = nmt.train(toy_data, out=tmp_path / "plain", **settings)
+    run = nmt.train(toy_data, out=tmp_path / "run", learn_validation=True, **settings)
+    for key in ("valid", "public_test"):
+        assert read_json(run / "results.json")[key] == read_json(plain / "results.json")[key]
+    assert (run / "model.safetensors").read_bytes() == (plain / "model.safetensors").read_bytes()
+
+    first, second = nmt.Translator.load(run), nmt.Translator.load(run / "with-validation")
+    valid = [(run / "data" / f"valid.{language}").read_text().splitlines() for language in ("en", "de")]
+    assert sum(second.score(*valid)) > sum(first.score(*valid))
+    private = (run / "data" / "private_test.en").read_text().splitlines()
+    assert (run / "private_test_translations.txt").read_text().splitlines() == second.translate(private)
