@@ -20,7 +20,7 @@ from nmt.translation.data.named import corpus_folder
 SUITES = {
     "train": "training speed, and BLEU for the time, beside Eole and Marian",
     "decode": "translation speed, latency, start-up and memory, beside CTranslate2",
-    "quality": "BLEU of the thorough preset, scored as the published result on Multi30k was",
+    "quality": "BLEU of the thorough preset beside the published result, and what synthetic pairs add",
     "gpu": "training speed on a CUDA GPU, beside a plain nn.Transformer loop",
     "bundled": "BLEU and speed of the bundled model, beside t5-small",
     "finetune": "BLEU of t5-small fine-tuned on software strings, beside a tuned transformers loop",

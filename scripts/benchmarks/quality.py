@@ -7,6 +7,7 @@ from sacremoses import MosesPunctNormalizer, MosesTokenizer
 
 import nmt
 from benchmarks.decode_material import split
+from benchmarks.quality_synthetic import monolingual, student
 from benchmarks.rows import Measure, Row
 from benchmarks.suite import Setup
 from nmt.folder import RESULTS, read_json
@@ -36,4 +37,4 @@ def thorough(setup: Setup) -> Iterator[Row]:
     yield Row("test2016, lower-cased and tokenised", "BLEU", ours, Measure(PUBLISHED), "Transformer-Tiny, as published")
 
 
-PARTS = {"thorough": thorough}
+PARTS = {"thorough": thorough, "monolingual": monolingual, "student": student}
