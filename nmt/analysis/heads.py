@@ -22,6 +22,7 @@ from nmt.translation.data.corpus import ParallelFiles, Part
 from nmt.translation.data.folders import arrange, discover
 from nmt.translation.model.options import SearchOptions
 from nmt.translation.model.prompts import UNDETERMINED
+from nmt.translation.project import held_out_file
 
 if TYPE_CHECKING:
     from nmt.translation.inference.engine import Engine
@@ -72,7 +73,10 @@ def _read_pairs(model: Path, data: Path | None, languages: tuple[str, str], enco
             raise UserError(f"{data}: the model does not say which of its sides to read. Give --source and --target.")
         parts = arrange(discover(data), *languages)
     else:
-        parts, encoding = {"valid": ParallelFiles(*(model / "data" / f"valid.{side}" for side in languages))}, "utf-8"
+        parts, encoding = (
+            {"valid": ParallelFiles(*(held_out_file(model, "valid", side) for side in languages))},
+            "utf-8",
+        )
         if not all(path.exists() for path in parts["valid"].files):
             raise UserError("The model's validation set is not with it. Give --data a folder of parallel text.")
     for split, name in SPLITS.items():

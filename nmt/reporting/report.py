@@ -15,6 +15,7 @@ from nmt.reporting.answer import Answer
 from nmt.reporting.evidence import Evidence, stamp
 from nmt.reporting.typeset import TEMPLATES, compile_pdf, fill
 from nmt.text.lines import read_lines
+from nmt.translation.project import held_out_file
 
 log = logging.getLogger(__name__)
 
@@ -115,6 +116,6 @@ def _example_map(evidence: Evidence, example: str | None, device: str | None) ->
     translator, language = Translator.load(evidence.folder, device=device), evidence.config["source"]
     if example or (language in ("en", "eng") and len(translator.trace([EXAMPLE])[0].segments) == 1):
         return translate_with_maps(translator, [example or EXAMPLE])[0]
-    if not (valid := evidence.folder / "data" / f"valid.{language}").exists():
+    if not (valid := held_out_file(evidence.folder, "valid", language)).exists():
         raise UserError(f"{evidence.folder}: its data is not with it. Give a sentence to plot with --text.")
     return translate_with_maps(translator, [min(read_lines(valid), key=lambda line: abs(len(line) - len(EXAMPLE)))])[0]

@@ -12,7 +12,7 @@ from nmt.folder import CONFIG, REQUEST, member, read_json, replacing
 from nmt.reporting.evidence import PRIVATE_TRANSLATIONS, Json, stamp
 from nmt.reporting.report import FOLDER, PDF, stamps
 from nmt.text.lines import read_lines
-from nmt.translation.project import CHECKOUT
+from nmt.translation.project import CHECKOUT, held_out_file
 
 log = logging.getLogger(__name__)
 
@@ -62,7 +62,7 @@ def find_project() -> Path:
 
 
 def _translations(run: Path, config: Json) -> Path:
-    sources = run / "data" / f"private_test.{config['source']}"
+    sources = held_out_file(run, "private_test", config["source"])
     translations = run / PRIVATE_TRANSLATIONS
     if not sources.exists():
         raise UserError(f"{sources} is missing. Train with {sources.name} in the data folder, or copy it here.")

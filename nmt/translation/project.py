@@ -7,6 +7,7 @@ from typing import Any
 
 from nmt.errors import UserError
 from nmt.folder import REQUEST, read_json
+from nmt.text.languages import best_matches
 
 log = logging.getLogger(__name__)
 
@@ -20,6 +21,12 @@ def project_folder(name: str) -> Path:
     """`data` or `checkpoints`: the working directory's, or else that of the checkout that this code runs from."""
     in_checkout = (CHECKOUT / "run.sh").exists() and not Path(name).exists()
     return CHECKOUT / name if in_checkout else Path(name)
+
+
+def held_out_file(run: Path, split: str, language: str) -> Path:
+    """A run's copy of a validation or test set, which has the user's name: valid.en, for a model that says eng_Latn."""
+    spellings = [path.name.removeprefix("valid.") for path in sorted((run / "data").glob("valid.*"))]
+    return run / "data" / f"{split}.{next(iter(best_matches(language, spellings)), language)}"
 
 
 def bundled_model() -> Path:

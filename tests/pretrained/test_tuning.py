@@ -17,8 +17,10 @@ from nmt.reporting import on_run
 from nmt.reporting.evidence import gather
 from nmt.text.sequences import Sequences
 from nmt.translation.convert.store import package_folder
+from nmt.translation.inference.default import Candidate
 from nmt.translation.inference.engine import Engine
 from nmt.translation.model.package import Manifest, Package
+from nmt.translation.project import held_out_file
 from nmt.translation.training import general
 from nmt.translation.training.request import Arguments, new_job
 from nmt.translation.training.task import TranslationTask
@@ -59,6 +61,8 @@ def test_it_learns_from_the_loss_that_the_engine_reports(saved, family, data, tm
     assert results["valid"]["nll"] < results["valid_before"]["nll"]
     assert results["drift"]["sentences"] == 1
     assert (Manifest.read(run).source, Manifest.read(run).target) == (parent.source, parent.target)
+    assert held_out_file(run, "valid", parent.source) == run / "data" / "valid.en"  # and not valid.eng_Latn
+    assert Candidate.read(run).scored_pairs() == PAIRS[60:]
 
 
 def test_the_result_can_be_moved_and_fine_tuned_again(copy_of, data, tmp_path):

@@ -13,7 +13,7 @@ from nmt.identity import digest
 from nmt.text.batching import sample_rows
 from nmt.text.languages import bare_language, same_language
 from nmt.text.lines import read_lines
-from nmt.translation.project import VALID_TRANSLATIONS, bundled_model, project_folder, runs_with
+from nmt.translation.project import VALID_TRANSLATIONS, bundled_model, held_out_file, project_folder, runs_with
 
 log = logging.getLogger(__name__)
 
@@ -67,7 +67,8 @@ class Candidate:
         )
 
     def scored_pairs(self) -> list[Pair]:
-        sides = (read_lines(member(self.folder, f"data/valid.{language}")) for language in self.languages)
+        files = (held_out_file(self.folder, "valid", language) for language in self.languages)
+        sides = (read_lines(member(self.folder, f"data/{file.name}")) for file in files)
         pairs = list(zip(*sides, strict=False))
         return [pairs[row] for row in sample_rows(len(pairs), self.validation[1])]
 

@@ -146,10 +146,11 @@ def child(parent: Package, name: str, corpus: Corpus, data: Prepared, settings: 
         conventions = Conventions(**data.summary["conventions"])
         if parent.source == corpus.source:
             conventions = parent.conventions.followed_by(conventions)
+    named = parent if parent.origin else corpus  # a pretrained model keeps its own codes, such as eng_Latn
     return replace(
         parent,
-        source=corpus.source,
-        target=corpus.target,
+        source=named.source,
+        target=named.target,
         max_pieces=settings.max_pieces,
         conventions=conventions,
         verified=frozenset(),

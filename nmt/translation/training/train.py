@@ -102,8 +102,6 @@ def _work(run: Run[TranslationSettings], job: Job, data_folder: Path, wrap_up: b
         fine_tuning.require_memory(job.parent, run.asked, run.hardware)
     corpus, parent = with_synthetic_pairs(run, job, _helpers_work), None
     if job.parent:
-        source, target = job.parent.languages(corpus)
-        corpus = dataclasses.replace(corpus, source=source, target=target)  # the run's files go by the model's codes
         parent = job.parent.load(corpus)
     with ranks.main_first():
         data = prepare(corpus, run.asked, data_folder, parent.tokenizer if parent else None)
