@@ -14,43 +14,51 @@ from nmt.translation.training.settings import PRESETS
 Preset = Annotated[
     str | None, Option(help=f"One of {', '.join(PRESETS.names)}. [default: {PRESETS.default}]", metavar="NAME")
 ]
+Monolingual = Annotated[
+    list[Path] | None,
+    Option(help="Text in either language, to translate and train on too. Repeatable.", metavar="FILE"),
+]
+Teacher = Annotated[
+    list[Path] | None,
+    Option(
+        help="Translates that text, or else the training sources: a folder, or hf:OWNER/NAME. Repeat it for an "
+        "ensemble. [default: a helper model, trained first]",
+        metavar="MODEL",
+    ),
+]
 
 
 def train(
-    data: Annotated[list[Path] | None, Option(help="Folder of train.en, train.de ... [default: data/]")] = None,
+    data: Annotated[
+        list[Path] | None, Option(help="Folder of train.en, train.de ... [default: data/]", metavar="PATH")
+    ] = None,
     corpus: Annotated[list[str] | None, Option(help="A public corpus, such as multi30k.", metavar="NAME")] = None,
-    source: Annotated[str | None, Option(help="Language to translate from, as in the file names.")] = None,
-    target: Annotated[str | None, Option(help="Language to translate into.")] = None,
+    source: Annotated[
+        str | None, Option(help="Language to translate from, as in the file names.", metavar="CODE")
+    ] = None,
+    target: Annotated[str | None, Option(help="Language to translate into.", metavar="CODE")] = None,
     preset: Preset = None,
     config: options.Config = None,
     assignments: options.Assignments = None,
     minutes: options.Minutes = None,
     epochs: options.Epochs = None,
     steps: options.Steps = None,
-    out: Annotated[Path | None, Option(help="The run's folder. [default: a new one in checkpoints/]")] = None,
+    out: Annotated[
+        Path | None, Option(help="The run's folder. [default: a new one in checkpoints/]", metavar="DIR")
+    ] = None,
     seed: options.Seed = None,
     threads: options.Threads = None,
     device: options.Device = None,
     valid_size: Annotated[int | None, Option(help="Draw this many training pairs for validation.")] = None,
     encoding: options.DataEncoding = None,
     resume: Annotated[bool, Option("--resume", help="Continue the run in --out, or the latest unfinished.")] = False,
-    init: Annotated[Path | None, Option(help="Fine-tune this model: a folder, or hf:OWNER/NAME.")] = None,
-    monolingual: Annotated[
-        list[Path] | None,
-        Option(
-            help="Text in either language, which is translated to make more training pairs. Repeatable.", metavar="FILE"
-        ),
+    init: Annotated[
+        Path | None, Option(help="Fine-tune this model: a folder, or hf:OWNER/NAME.", metavar="MODEL")
     ] = None,
-    teacher: Annotated[
-        list[Path] | None,
-        Option(
-            help="The model that translates that text, or without any the training sources: a folder, or "
-            "hf:OWNER/NAME. Repeat it for an ensemble. [default: a helper that is trained first]",
-            metavar="MODEL",
-        ),
-    ] = None,
+    monolingual: Monolingual = None,
+    teacher: Teacher = None,
     submission: Annotated[
-        Path | None, Option(help="Copy the private translations here, unless a better run's are.")
+        Path | None, Option(help="Copy the private translations here, unless a better run's are.", metavar="FILE")
     ] = None,
 ) -> None:
     """Train a translation model, score it and translate the test sets. Prints the run's folder."""
