@@ -78,11 +78,19 @@ def valid_pairs(run):
     return list(zip(*(read_lines(run / "data" / f"valid.{language}") for language in ("en", "de")), strict=True))
 
 
-def test_a_student_needs_real_pairs_only_for_validation(cli, toy_model, tmp_path):
+def test_a_student_of_an_ensemble_needs_real_pairs_only_for_validation(cli, toy_model, tmp_path, monkeypatch):
+    def load(models, real=Translator.load, **options):
+        loaded.append(models)
+        return real(models, **options)
+
+    loaded = []
+    monkeypatch.setattr(Translator, "load", load)
     data, run = write_split(tmp_path / "data", TEST, "valid"), tmp_path / "run"
     options = ["--data", data, "--monolingual", text(tmp_path / "news.en", ENGLISH[:40]), "--steps", 1, "--out", run]
     assert "there are no training files" in cli("train", *options).stderr
-    result = cli("train", *options, "--teacher", toy_model, "--threads", 1, *toy.options())
+    twin = shutil.copytree(toy_model, tmp_path / "twin")
+    result = cli("train", *options, "--teacher", toy_model, "--teacher", twin, "--threads", 1, *toy.options())
+    assert [len(models) for models in loaded] == [2]
     records = made(run, "forward")
     assert len(set(as_pairs(records)) & set(OTHERS)) > 30
     assert all(ENGLISH[record["line"] - 1] == record["source"] for record in records)

@@ -100,7 +100,8 @@ def _train_helper(run: TranslationRun, job: Job, folder: Path, seconds: float, t
     if ranks.broadcast((folder / RESULTS).exists()):
         return
     log.info(f"Training a helper model from {job.corpus.source} to {job.corpus.target}, to make synthetic pairs.")
-    settings = replace(run.asked, valid_size=None, check_alignment=False, minutes=run.asked.minutes and seconds / 60)
+    minutes = seconds / 60 if run.asked.minutes else None
+    settings = replace(run.asked, minutes=minutes, valid_size=None, check_alignment=False, learn_validation=False)
     if settings.budgeted:
         settings = replace(settings, epochs=settings.epochs or MOST_HELPER_EPOCHS)
     folder.mkdir(parents=True, exist_ok=True)
@@ -124,7 +125,7 @@ def _helper(run: TranslationRun, stage: Stage, folder: Path) -> Translator | Non
 def _translator(run: TranslationRun, stage: Stage, models: list[Path]) -> Translator:
     hardware = run.hardware
     return Translator.load(
-        models[0], threads=hardware.threads, device=hardware.device.type, source=stage.source, target=stage.target
+        models, threads=hardware.threads, device=hardware.device.type, source=stage.source, target=stage.target
     )
 
 
