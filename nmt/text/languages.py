@@ -104,6 +104,11 @@ def is_written_in_latin(tag: str) -> bool:
     return likely_script(tag) == "Latn"
 
 
+def is_right_to_left(tag: str) -> bool:
+    locale = _locale(tag)
+    return locale is not None and locale.text_direction == "rtl"
+
+
 def language_of_region(region: str) -> str | None:
     """The language most spoken there: de for DE, pt for BR."""
     import langcodes
