@@ -7,11 +7,12 @@ from pathlib import PurePath
 from typing import NamedTuple
 
 from nmt.documents.document import Document
-from nmt.documents.source import MAX_TEXT, File, check_size
+from nmt.documents.source import MAX_MARKDOWN, MAX_PACKED, MAX_TEXT, File, check_size
 from nmt.errors import UserError
 from nmt.text.languages import canonical
 
 HEAD = 4096  # bytes that tell a format
+_WORD_FILE = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
 
 
 class Format(NamedTuple):
@@ -24,6 +25,13 @@ class Format(NamedTuple):
 FORMATS = {
     "text": Format("plain", (".txt",), "text/plain"),
     "html": Format("html", (".html", ".htm", ".xhtml"), "text/html"),
+    "markdown": Format("markdown", (".md", ".markdown", ".mdown", ".mkd"), "text/markdown", MAX_MARKDOWN),
+    "srt": Format("srt", (".srt",), "application/x-subrip"),
+    "vtt": Format("vtt", (".vtt", ".webvtt"), "text/vtt"),
+    "po": Format("po", (".po", ".pot"), "text/x-gettext-translation"),
+    "xliff": Format("xliff", (".xlf", ".xliff"), "application/xliff+xml"),
+    "json": Format("json", (".json", ".arb"), "application/json"),
+    "docx": Format("docx", (".docx",), _WORD_FILE, MAX_PACKED),
 }
 
 # Translated as lines, each of these would be ruined. None is also a language's code, as .ts and .ps are.

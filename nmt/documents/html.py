@@ -4,9 +4,11 @@ import codecs
 import html
 import re
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
 from html.parser import HTMLParser
+from itertools import pairwise
 
 from nmt.documents.document import Document
 from nmt.documents.segments import LINE_BREAK, Piece, has_letters, lines_of
@@ -55,7 +57,7 @@ _DECLARED = re.compile(
 _WHOLE_PAGE = re.compile(rb"(?i)<(!doctype|html|head|body)[\s>]")
 _DECLARED_WITHIN = 8192  # bytes
 _END = "<end-of-text/>"
-TEMPLATE = r"\{\{[^{}]*\}\}|\{%[^{}]*%\}"  # of Jinja, Liquid, Hugo and their kin
+TEMPLATE = r"\{\{[^{}\n]*\}\}|\{%[^{}\n]*%\}"  # of Jinja, Liquid, Hugo and their kin
 
 Attributes = list[tuple[str, str | None]]
 
@@ -69,15 +71,19 @@ def read(file: File) -> Document:
         source.codec = codecs.lookup("ascii")  # a browser would have to guess what other bytes mean
     splice = Splice(source.text)
     flow = Flow(file, source, splice)
-    flow.feed(source.text, 0)
+    unfinished = flow.feed(source.text, 0)
+    if unfinished is not None:
+        raise source.error(unfinished, "this tag, comment or script never ends. Close it, or write < as &lt;.")
     flow.finish()
     return Document.of(file, source, splice, source.encode_markup)
 
 
-def sparing(pattern: str, original: str, escape: Callable[[str], str], text: str) -> str:
-    """The text escaped, but for the matches that stood unescaped in the original too."""
-    parts = re.split(f"({pattern})", text)
-    return "".join(part if index % 2 and part in original else escape(part) for index, part in enumerate(parts))
+def _escaped(original: str, text: str) -> str:
+    """Template code that the original has unescaped stays so."""
+    parts = re.split(f"({TEMPLATE})", text)
+    return "".join(
+        part if index % 2 and part in original else html.escape(part, False) for index, part in enumerate(parts)
+    )
 
 
 @dataclass(slots=True)
@@ -103,9 +109,9 @@ class Flow:
     def is_translating(self) -> bool:
         return self._open[-1].is_translated
 
-    def feed(self, text: str, position: int) -> None:
-        """HTML that stands at this position in the file."""
-        _Tokens(self, self._source, text, position).run()
+    def feed(self, text: str, position: int) -> int | None:
+        """HTML that stands at this position in the file. If something in it never ends, where that begins."""
+        return _Tokens(self, text, position).run()
 
     def finish(self) -> None:
         self._close_from(1, len(self._source.text), len(self._source.text))
@@ -125,7 +131,7 @@ class Flow:
         self._pieces, self._has_prose, self._has_link = [], False, False
 
     def html_writer(self, original: str) -> Writer:
-        return self._splice.escaping(partial(sparing, TEMPLATE, original, partial(html.escape, quote=False)))
+        return self._splice.escaping(partial(_escaped, original))
 
     def start(self, name: str, attributes: Attributes, start: int, end: int, is_empty: bool = False) -> None:
         if name in _ENDS_A_PARAGRAPH:
@@ -235,28 +241,29 @@ def _seen_attributes(name: str, values: dict[str, str]) -> list[str]:
 class _Tokens(HTMLParser):
     """The parser tells where a token begins. So each is passed on when the next one shows where it ends."""
 
-    def __init__(self, flow: Flow, source: Source, text: str, position: int) -> None:
+    def __init__(self, flow: Flow, text: str, position: int) -> None:
         super().__init__()
-        self._flow, self._source, self._text = flow, source, text
+        self._flow, self._text, self._first = flow, text, position
         self._line_starts = [position, *(position + found.end() for found in re.finditer("\n", text))]
         self._start, self._end = position, position + len(text)
         self._waiting: Callable[[int, int], None] = lambda start, end: None
-        self._last_tag = position
 
-    def run(self) -> None:
+    def run(self) -> int | None:
         """`close` would make text of an unfinished tag, in quadratic time. A last tag of our own finds one instead."""
-        try:
+        with suppress(AssertionError):  # how it refuses <![nonsense
             self.feed(self._text + _END)
-        except AssertionError:  # how it refuses <![nonsense
-            raise self._source.error(self._position(), "this <![ begins nothing that HTML knows. Write &lt;.") from None
-        if self._start != self._end:
-            position = self._last_tag if self.cdata_elem else min(self._position(), self._end)
-            position = self._start if position == self._end else position
-            raise self._source.error(position, "this tag, comment or script never ends. Close it, or write < as &lt;.")
+        if self._start == self._end:
+            return None
+        if self._position() > self._end:  # the last token ran on into our tag
+            unfinished = self._start
+        else:
+            unfinished = self._start if self.cdata_elem else self._position()
+            self._next(self._waiting)
+        self._flow.add(Piece(Role.POINT, self._start, self._end))
+        return unfinished
 
     def handle_starttag(self, tag: str, attrs: Attributes) -> None:
         self._next(partial(self._flow.start, tag, attrs))
-        self._last_tag = self._start
 
     def handle_startendtag(self, tag: str, attrs: Attributes) -> None:
         self._next(partial(self._flow.start, tag, attrs, is_empty=True))
@@ -265,12 +272,20 @@ class _Tokens(HTMLParser):
         self._next(partial(self._flow.end, tag))
 
     def handle_data(self, data: str) -> None:
-        self._next(lambda start, end: self._flow.add(Piece(None, start, end, data)))
+        self._next(self._add_text)
 
     def handle_comment(self, data: str) -> None:
         self._next(lambda start, end: self._flow.add(Piece(Role.POINT, start, end)))
 
     handle_decl = handle_pi = unknown_decl = handle_comment  # type: ignore[assignment]
+
+    def _add_text(self, start: int, end: int) -> None:
+        """The spaces at its edges apart, so that they stay as they are typed."""
+        text = self._text[start - self._first : end - self._first]
+        first = end - len(text.lstrip())
+        for left, right in pairwise([start, first, first + len(text.strip()), end]):
+            if left < right:
+                self._flow.add(Piece(None, left, right, html.unescape(text[left - start : right - start])))
 
     def _position(self) -> int:
         line, column = self.getpos()

@@ -10,6 +10,7 @@ from nmt.text.marked import Marked, Role, Tag
 LINE_BREAK = "\n"  # the value of a point that ends a line
 has_letters = re.compile(r"[^\W\d_]").search
 _has_decimals = re.compile(r"\d[.,]\d").search  # which another language may write otherwise
+_REST_OF_WORD = re.compile(r"^\w+")
 _SPACES = re.compile(r"[ \t\r\n\f]+")
 
 
@@ -59,7 +60,7 @@ def segment_of(pieces: Sequence[Piece]) -> Segment | None:
         tag = Tag(role, numbers.setdefault(min(index, partners.get(index, index)), len(numbers)))
         tags[tag] = piece
         parts.append(tag)
-    parts = joined(parts)
+    parts = joined(_with_whole_words(joined(parts), tags))
     first, last = (part if isinstance(part, str) else "" for part in (parts[0], parts[-1]))
     before, after = first.removesuffix(first.lstrip()), last.removeprefix(last.rstrip())
     marked = [_SPACES.sub(" ", part) if isinstance(part, str) else part for part in stripped(parts)]
@@ -117,6 +118,27 @@ def stripped(parts: Marked) -> Marked:
 
 def plain_text(marked: Marked) -> str:
     return "".join(part for part in marked if isinstance(part, str))
+
+
+def _with_whole_words(parts: Marked, tags: dict[Tag, Piece]) -> Marked:
+    """An unseen point within a word, as editors leave a bookmark, goes behind the word."""
+    result: Marked = []
+    waiting: Marked = []
+    is_in_word = False
+    for part in parts:
+        if isinstance(part, str):
+            rest = _REST_OF_WORD.sub("", part) if waiting else part
+            result.append(part.removesuffix(rest))
+            if rest:
+                result += [*waiting, rest]
+                waiting = []
+            is_in_word = part[-1].isalnum()
+        elif is_in_word and tags[part].role is Role.POINT and not tags[part].value:
+            waiting.append(part)
+        else:
+            result += [*waiting, part]
+            waiting, is_in_word = [], False
+    return result + waiting
 
 
 def _trimmed(pieces: Sequence[Piece], partners: dict[int, int]) -> slice:

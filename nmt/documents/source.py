@@ -15,6 +15,7 @@ from nmt.text.languages import same_language
 from nmt.text.lines import undecodable
 
 MAX_TEXT = 32 << 20  # bytes of a text format, or of a DOCX's parts with text
+MAX_MARKDOWN = 8 << 20  # its parser gives all that it finds at once
 MAX_PACKED = 256 << 20  # bytes of a DOCX, packed or unpacked
 MAX_DEPTH = 200  # elements within elements
 
@@ -64,6 +65,10 @@ class Source:
 
     def error(self, position: int, fault: str) -> UserError:
         return UserError(f"{self.name}:{self.line(position)}: {fault}")
+
+    def other_language(self, position: int, language: str, target: str | None) -> UserError:
+        fault = f"its translations are in {language}, and the new ones would be in {target}."
+        return self.error(position, f"{fault} Give --target {language}, or translate the empty template.")
 
     def check_depth(self, position: int, depth: int) -> None:
         if depth > MAX_DEPTH:

@@ -96,6 +96,12 @@ def likely_script(tag: str) -> str | None:
     return language.maximize().script if language else None
 
 
+def likely_locale(tag: str) -> str:
+    """The language with its region, or else with the likeliest: de-DE for de, zh-TW for zh-Hant."""
+    language = _parse(tag)
+    return f"{language.language}-{language.maximize().territory}" if language else tag
+
+
 def is_written_in_latin(tag: str) -> bool:
     """By its own name for itself, which is quicker to look up than its script."""
     locale = _locale(tag)

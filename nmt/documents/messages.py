@@ -1,0 +1,81 @@
+"""A program's message, as PO and JSON hold it. Its lines and columns stay, and a wrapped paragraph is wrapped again."""
+
+import re
+import textwrap
+from functools import partial
+
+from nmt.documents.segments import Piece, Translations
+from nmt.documents.splice import Splice
+
+WRAPPED_FROM = 40  # characters; a shorter line was ended on purpose
+NARROWEST = 24  # columns that wrapped text gets, however far it is indented
+
+_GAP = re.compile(r"(?:\x1b\[[\d;]*m|[\x00-\x20\x7f])+")
+_COLUMNS = re.compile(r"[^\s.?!]  +\S|\S\t+\S")
+_BREAKS_OFF = re.compile(r"""[\w,'")]$""").search
+_GOES_ON = re.compile(r"""['"(%]?[^\W\d_](?!\w*:)""").match
+# The letter that opens a menu's item: _File, E&xit, Save ~As.
+_ACCELERATOR = re.compile(
+    r"(?:(?<!\S)[_&~](?=[A-Z][a-z]|OK\b)|(?<= )[&~](?=[a-z])|(?<=[A-Za-z])[_&~](?=[a-z]))(?!\w+;)"
+)
+_LABEL = re.compile(r"(?:[A-Za-z]+ ){0,4}[_&~]?[A-Z][A-Za-z]*[_&~]?[a-z]*(?: [&~]?[A-Za-z]+){0,4}(?:\.\.\.|[…:?])?")
+
+
+def message(text: str) -> Splice:
+    splice = Splice(text)
+    if _LABEL.fullmatch(text) and len(keys := list(_ACCELERATOR.finditer(text))) == 1:
+        key = keys[0]
+        label = Piece(None, 0, len(text), text[: key.start()] + text[key.end() :])
+        splice.add([label], partial(_with_accelerator, key[0], text[key.end()]))
+        return splice
+
+    start = position = braces = 0
+    has_braces = text.count("{") == text.count("}") > 0
+    for gap in _GAP.finditer(text):
+        if has_braces:  # what they hold, such as an ICU plural, must stay in one piece
+            braces += text.count("{", position, gap.start()) - text.count("}", position, gap.start())
+            position = gap.start()
+        if gap.start() == 0 or gap.end() == len(text) or not (braces > 0 or _is_space(text, gap)):
+            _add(splice, start, gap.start())
+            start = gap.end()
+    _add(splice, start, len(text))
+    return splice
+
+
+def _is_space(text: str, gap: re.Match[str]) -> bool:
+    """Whether a sentence or a paragraph goes on after it."""
+    if gap[0] == " " or (gap[0] == "  " and text[gap.start() - 1] in ".?!"):
+        return True
+    if gap[0].strip(" \t") not in ("\n", "\r\n"):
+        return False
+    line = text[text.rfind("\n", 0, gap.start()) + 1 : gap.start()]
+    end = text.find("\n", gap.end())
+    following = text[gap.end() : end if end >= 0 else len(text)]
+    if len(line) < WRAPPED_FROM or not (_BREAKS_OFF(line) and _GOES_ON(following)) or _COLUMNS.search(following):
+        return False
+    is_full = len(line) + len(following.split()[0]) > 1.5 * WRAPPED_FROM
+    is_command = following.split()[0] == line.split()[0]  # the next line of a synopsis
+    return not is_command and (is_full or following[0].islower())
+
+
+def _add(splice: Splice, start: int, end: int) -> None:
+    text = splice.text[start:end]
+    write = partial(_wrapped, splice.text, start, end) if "\n" in text else splice.escaping(str)
+    splice.add([Piece(None, start, end, text)], write)
+
+
+def _wrapped(text: str, start: int, end: int, pieces: list[Piece], _: Translations) -> str:
+    """As wide as the original, and with the indent of its second line."""
+    column = start - text.rfind("\n", 0, start) - 1
+    lines = text[start - column : end].split("\n")
+    indent = lines[1].removesuffix(lines[1].lstrip())
+    width = max(*map(len, lines), max(column, len(indent)) + NARROWEST)
+    wrapper = textwrap.TextWrapper(width, " " * column, indent, break_long_words=False, break_on_hyphens=False)
+    return ("\r\n" if lines[0].endswith("\r") else "\n").join(wrapper.wrap(pieces[0].value))[column:]
+
+
+def _with_accelerator(mark: str, letter: str, pieces: list[Piece], _: Translations) -> str:
+    """On the same letter if the translation has it, and else on the first."""
+    text = pieces[0].value.replace(mark, mark * 2)
+    found = re.search(rf"(?i)\b{letter}", text) or re.search(f"(?i){letter}", text) or re.search("[A-Za-z]", text)
+    return text[: found.start()] + mark + text[found.start() :] if found else f"{text}({mark}{letter.upper()})"
