@@ -7,6 +7,9 @@ from string import ascii_lowercase, ascii_uppercase
 from types import SimpleNamespace
 from unicodedata import normalize
 
+import numpy as np
+
+from nmt.decoding.search import Hypothesis
 from nmt.text.subwords import Subwords
 from nmt.translation.data.observing import observe
 from nmt.translation.model.conventions import SYMBOLS, Conventions
@@ -63,6 +66,7 @@ class ScriptedEngine:
         self.reply, self.read = reply, []
         self.source = self.target = LatinOnly(subwords(corpus).model) if pretrained else subwords(corpus)
         self.workers, self.hardware = 1, SimpleNamespace(threads=1)
+        self.aligner = self
         self.package = Manifest(
             spec=Spec(source_size=len(self.source), target_size=len(self.target)),
             source=source,
@@ -72,11 +76,35 @@ class ScriptedEngine:
             search=SearchOptions(beam=1),
         )
 
-    def search(self, sources, options, batch_size=None, n_best=1):
+    def search(self, sources, options, batch_size=None, n_best=1, aligned=0):
         texts = self.source.decode(sources)
         self.read += texts
         replies = [[reply] if isinstance(reply, str) else reply for reply in map(self.reply, texts)]
         return [
-            [SimpleNamespace(ids=ids, score=-1.0 - rank) for rank, ids in enumerate(self.target.encode(reply[:n_best]))]
+            [Hypothesis(ids, -1.0 - rank) for rank, ids in enumerate(self.target.encode(reply[:n_best]))]
             for reply in replies
         ]
+
+    def links(self, sources, targets):
+        """A word attends to the same word in any case, or else to the one at its place."""
+        found = []
+        for source, target in zip(sources, targets, strict=True):
+            (read, read_at), (written, written_at) = self._words(source), self._words(target)
+            links = np.zeros((len(target), len(source)))
+            for row, at in enumerate(written_at):
+                place = at * len(read) // len(written)
+                same = [number for number, word in enumerate(read) if word == written[at]]
+                links[row] = np.equal(read_at, min(same, key=lambda number: abs(number - place), default=place))
+            found.append(links / np.maximum(links.sum(axis=1, keepdims=True), 1))
+        return found
+
+    def _words(self, ids):
+        """Its words and marks of punctuation, and which of them each piece is in."""
+        words, numbers = [""], []
+        for piece in self.source.pieces(ids):
+            piece = chr(int(piece[3:5], 16)) if piece.startswith("<0x") else piece
+            if words[-1] and not (piece[0].isalnum() and words[-1][-1].isalnum()):
+                words.append("")
+            words[-1] += piece.lstrip("▁").lower()
+            numbers.append(len(words) - 1)
+        return words, numbers

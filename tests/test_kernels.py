@@ -112,7 +112,8 @@ def test_attention_follows_the_chain(processor):
     queries, cache, out = normal(4, 192) * 3, normal(80, 320).astype(np.float16), np.ones((4, 192), np.float32)
     last, previous = np.array([0, 30, 33, 79]), np.arange(80) - 2  # two chains, of odd and of even entries
     scratch = np.zeros(64, np.int32), np.zeros((64, 4), np.float32)
-    run(processor, attention, 4, out, queries, cache, last, previous, None, None, *scratch, Heads(5, 32**-0.5, 32, 160))
+    heads = Heads(5, 32**-0.5, 32, 160)
+    run(processor, attention, 4, out, queries, cache, last, previous, None, None, *scratch, heads, None, 0)
     for query, end, found in zip(queries, last, out, strict=True):
         keys, values = torch.tensor(cache[end % 2 : end + 1 : 2]).float().view(-1, 2, 5, 32).permute(1, 2, 0, 3)
         expected, _ = attend(torch.tensor(query[:160]).view(5, 1, 32), keys, values, None)

@@ -56,7 +56,6 @@ SAVED_AS = {
     "tabs.txt": lambda text: text.replace(" ", "\t").encode(),
     "nbsp.txt": lambda text: text.replace(" ", "\u00a0").encode(),
     "separators.txt": lambda text: text.replace(" ", "\u2028").encode(),
-    "padded.txt": lambda text: text.replace("\n", "  \n").encode(),
     "packed.gz": lambda text: gzip.compress(text.encode()),
 }
 
@@ -65,6 +64,10 @@ SAVED_AS = {
 def test_every_way_of_saving_a_file_gives_the_same(translate, lines, expected, tmp_path, name):
     (tmp_path / name).write_bytes(SAVED_AS[name]("\n".join(lines) + "\n"))
     assert translate([], tmp_path / name) == expected
+
+
+def test_spaces_at_the_edges_stay_and_change_nothing_else(translate, lines, expected):
+    assert translate([f"\t{line}  " for line in lines]) == [f"\t{line}  " for line in expected]
 
 
 def test_another_encoding_is_named_and_then_read(cli, translate, toy_model, tmp_path):

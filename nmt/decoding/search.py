@@ -46,6 +46,7 @@ class Scorer(Decoder[AnyState], Protocol[AnyState]):
 class Hypothesis(NamedTuple):
     ids: list[int]  # without BOS and EOS
     score: float  # log-probability / length ** length_penalty, EOS counted in both
+    links: np.ndarray | None = None  # [ids, source pieces], for a caller that has watched the decoder's attention
 
 
 def search(

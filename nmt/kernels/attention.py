@@ -36,6 +36,8 @@ def attention(
     seen: Matrix,  # room for the longest chain, and a group more
     weights: Matrix,  # [as much room, GROUP]
     heads: Heads,
+    kept: Matrix | None,  # [rows, groups, kept_keys, GROUP]: the weights, from the last key to the first
+    kept_keys: Value | int,  # while this is 0, none are kept
 ) -> None:
     def scores(row: Value, first_key: Value, group: range) -> Value:
         pairs = list(product(range(GROUP), (group[head % len(group)] for head in range(GROUP))))
@@ -68,6 +70,10 @@ def attention(
         for start, total in context.items():
             out[row, Lanes(start)] = total * inverses[start // heads.width % GROUP]
 
+    def keep(place: Value, count: Value, inverses: Value, kept: Matrix) -> None:
+        for part in parts(minimum(count, kept_keys) * GROUP):
+            kept[Lanes(place * kept_keys * GROUP + part.start)] = weights[part] * inverses
+
     count, followed = Variable(0), Variable(-1)
     for row in loop(rows):
         with when(last[row] != followed):  # a sentence's pieces, or its beams, see the same
@@ -81,6 +87,8 @@ def attention(
                 weights[key, Lanes(0)] = found
                 highs.set(maximum(highs, found))
             inverses = 1.0 / _exponentiate(weights, count * GROUP, folded(highs, GROUP, maximum))
+            if kept:
+                keep(row * math.ceil(heads.number / GROUP) + first // GROUP, count, inverses, kept)
             end = group.stop * heads.width
             for start in range(first * heads.width, end, COLUMNS_AT_ONCE):
                 write_context(row, count, inverses, range(start, min(start + COLUMNS_AT_ONCE, end), LANES))

@@ -110,6 +110,23 @@ class Int8Cache:
         return self
 
 
+class KeptWeights:
+    """Stands in for one layer's weights in a Record. A run writes them only when there is room."""
+
+    def __init__(self, heads: int) -> None:
+        self.heads, self._groups = heads, math.ceil(heads / GROUP)
+        self.buffer, self.keys = Buffer("float32"), Number()
+
+    def keep(self, rows: int, keys: int) -> None:
+        self.keys.value = math.ceil(keys / GROUP) * GROUP
+        self.buffer.reserve(rows * self._groups * self.keys.value * GROUP)
+
+    def of(self, head: int, rows: int) -> np.ndarray:
+        """[rows, keys], each row from its last key to its first."""
+        shape = rows, self._groups, self.keys.value, GROUP
+        return self.buffer.array[: math.prod(shape)].reshape(shape)[:, head // GROUP, :, head % GROUP]
+
+
 class Weights(NamedTuple):
     """A matrix [outputs, inputs] and its bias, as nmt.kernels.product describes them."""
 
@@ -215,6 +232,7 @@ class Int8Attention:
         width = math.ceil(layer.d_k / LANES) * LANES
         scale = layer.d_k**-0.5 if layer.scaled else 1.0
         self.heads = Heads(layer.heads, scale, width, 0 if layer.tie_kv else layer.heads * width)
+        self.kind = layer.kind
         self.stored_as = "float32" if layer.kind == "encoder" else "float16"  # every step reads the decoder's again
 
         def whole_heads(array: np.ndarray, axis: int = 0) -> np.ndarray:
@@ -233,12 +251,22 @@ class Int8Attention:
         return rotate(projected, self.heads) if rotate else projected
 
     def __call__(
-        self, x: Rows, seen: Rows | Int8Cache, mask: Chains, record: None = None, rotate: Int8Rotation | None = None
+        self,
+        x: Rows,
+        seen: Rows | Int8Cache,
+        mask: Chains,
+        record: dict[str, list[KeptWeights]] | None = None,  # gets the kinds of attention that it has a list for
+        rotate: Int8Rotation | None = None,
     ) -> Rows:
         queries = rotate(self.query(x), self.heads) if rotate else self.query(x)
         room = MAX_POSITIONS + GROUP
         scratch = Buffer("int32", rows=room), Buffer("float32", GROUP, room)
-        return self.output(queries.then(attention, seen.buffer, *mask, *scratch, self.heads))
+        keeping: tuple[Buffer | None, Number | int] = None, 0
+        if record and self.kind in record:
+            kept = KeptWeights(self.heads.number)
+            record[self.kind].append(kept)
+            keeping = kept.buffer, kept.keys
+        return self.output(queries.then(attention, seen.buffer, *mask, *scratch, self.heads, *keeping))
 
 
 class Int8LayerNorm:

@@ -17,12 +17,14 @@ from nmt.layers.int8 import (
     Chains,
     Ids,
     Int8Cache,
+    KeptWeights,
     Recording,
     with_stand_ins,
 )
 from nmt.layers.positions import MAX_POSITIONS
 from nmt.text.sequences import Sequences
 from nmt.translation.backends.base import Backend
+from nmt.translation.backends.int8_attention import Watcher
 from nmt.translation.backends.int8_output import Chooser, Int8Output
 from nmt.translation.model.network import Network
 from nmt.translation.model.shortlist import Shortlist
@@ -92,7 +94,9 @@ class Int8Decoder:
         self.memories = [Int8Cache(self.encoded).extended(memory) for memory in memories]
         self.caches = [Int8Cache(self.decoded) for _ in memories]
         ids = Ids(self.decoder, self.ids)
-        seen = self.in_target, self.memories, self.to_source, self.caches
+        self.cross_attention: list[KeptWeights] = []
+        self.watcher: Watcher | None = None
+        seen = self.in_target, self.memories, self.to_source, self.caches, {"cross": self.cross_attention}
         self.chooser = Chooser(model.output, model.network.decode(ids, self.positions, None, *seen))
         self.encoder.compile()
         self.decoder.compile()
@@ -108,6 +112,8 @@ class Int8Decoder:
         last = self._encode(sentences)
         spans = self.chooser.start(sentences, beam)
         self.decoded.value = 0
+        if self.watcher:
+            self.watcher.start(sentences.lengths, beam)
 
         rows = len(source) * beam
         for buffer in (self.ids, self.positions, self.in_target.last, self.to_source.last):
@@ -126,6 +132,8 @@ class Int8Decoder:
         self.to_source.last.array[:rows] = state.last_encoded
         self.chooser.spans.array[:rows] = state.spans
         self.pace.step(partial(self.decoder.run_on, rows))
+        if self.watcher:
+            self.watcher.note(tokens, self.in_target.previous.array[used : used + rows], state.last_encoded)
         self.decoded.value += rows
         state.position += 1
         return self.chooser.candidates(rows)

@@ -21,6 +21,7 @@ from nmt.translation.backends.base import Backend
 from nmt.translation.backends.choice import fastest
 from nmt.translation.backends.eager import Eager
 from nmt.translation.convert.store import package_folder
+from nmt.translation.inference.alignment.pieces import Aligner, watching
 from nmt.translation.model.options import SearchOptions
 from nmt.translation.model.package import Package
 
@@ -76,24 +77,37 @@ class Engine:
         """For the searches that ask about pieces beyond the likeliest."""
         return self.backend if self.backend.scores_any_piece else Eager(self.network)
 
+    @cached_property
+    def aligner(self) -> Aligner:
+        return Aligner(self)
+
     @property
     def workers(self) -> int:
         """How many processes may search at once."""
         return 1 if self.backend.uses_torch else self.hardware.threads
 
     def search(
-        self, sources: Sequence[list[int]], options: SearchOptions, batch_size: int | None = None, n_best: int = 1
+        self,
+        sources: Sequence[list[int]],
+        options: SearchOptions,
+        batch_size: int | None = None,
+        n_best: int = 1,
+        aligned: int = 0,
     ) -> list[list[Hypothesis]]:
-        """For each source its best hypotheses, best first."""
+        """For each source its best hypotheses, best first. The first `aligned` have links, if the backend gives any."""
+        heads = self.aligner.mixture.heads if aligned else []
         sequences = Sequences.from_lists(sources).prefixed(self.source_prefix)
         pad, _, bos, eos = self.specials
         prompt = [bos, *self.target_prefix]
         found: list[list[Hypothesis]] = [[] for _ in sources]
-        with self.hardware.in_use() if self.backend.uses_torch else nullcontext(), self.backend.decoder() as decoder:
+        in_use = self.hardware.in_use() if self.backend.uses_torch else nullcontext()
+        with in_use, self.backend.decoder() as decoder, watching(decoder, heads) as watcher:
             for rows in self.backend.batches(sequences.lengths + 1, options.beam, batch_size):
                 source, limits = sequences.padded(rows, eos, pad=pad), max_lengths(sequences.lengths[rows])
                 may_loop = [has_loop(sources[row]) for row in rows.tolist()]
                 results = search(decoder, source, limits, options.beam, options.length_penalty, may_loop, prompt)
+                if watcher:
+                    self.aligner.add_links(results, aligned, watcher)
                 for row, ranked in zip(rows.tolist(), results, strict=True):
                     found[row] = ranked[:n_best]
         return found

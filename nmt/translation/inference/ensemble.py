@@ -23,6 +23,7 @@ class Ensemble(Engine):
         self.members = members
         package = replace(members[0].package, max_pieces=min(member.package.max_pieces for member in members))
         super().__init__(package, members[0].hardware, Together([member.scoring_backend for member in members]))
+        self.aligner = members[0].aligner
 
     def predicted(self, source: Tensor, target: Tensor) -> Tensor:
         total = self.members[0].predicted(source, target)

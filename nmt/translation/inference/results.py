@@ -2,15 +2,19 @@
 
 import math
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum
 from statistics import fmean
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
+from nmt.text.marked import Marked
 from nmt.translation.inference.guards.spans import WORD_CHARACTER
 
-_WORDS_TOUCH = re.compile(WORD_CHARACTER * 2).match
-_UNSPACED = re.compile("[\u3001-\u30ff\u3400-\u9fff\uff01-\uff60]").match  # Chinese and Japanese, and their marks
+if TYPE_CHECKING:
+    import numpy as np
+
+WORDS_TOUCH = re.compile(WORD_CHARACTER * 2).match
+UNSPACED = re.compile("[\u3001-\u30ff\u3400-\u9fff\uff01-\uff60]").match  # Chinese and Japanese, and their marks
 _UNSPACED_STOP = re.compile(r"""(?<! )[。！？][”’"'」』）]*$""").search  # tokenised text keeps its spaces
 
 
@@ -36,10 +40,22 @@ class Segment(NamedTuple):
 
 
 @dataclass(slots=True)
+class Step:
+    """A segment, with what it takes to align its words."""
+
+    segment: Segment
+    marks: dict[str, str]  # what the model read in place of some text, and that text
+    links: "np.ndarray | None"  # [target pieces, source pieces], once they are known
+
+
+@dataclass(slots=True)
 class Translation:
     text: str
     segments: list[Segment]  # none where the text was copied
     flags: Flags = NO_FLAGS
+    alignment: list[tuple[int, int]] = field(default_factory=list)  # (source word, target word), split at whitespace
+    marked: Marked | None = field(default=None, repr=False)  # the text, with a document's tags
+    trail: list[Step | str] = field(default_factory=list, repr=False)  # on the way: its steps, and the copies between
 
     @property
     def score(self) -> float:
@@ -61,7 +77,10 @@ def join(parts: list[Choices], separator: str) -> Choices:
         chosen = [choices[min(rank, len(choices) - 1)] for choices in parts]
         text = _joined([part.text for part in chosen], separator)
         segments = [segment for part in chosen for segment in part.segments]
-        joined.setdefault(text, Translation(text, segments, NO_FLAGS.union(*(part.flags for part in chosen))))
+        whole = Translation(text, segments, NO_FLAGS.union(*(part.flags for part in chosen)))
+        if any(part.trail for part in chosen):
+            whole.trail = [step for part in chosen for step in part.trail or [part.text]]
+        joined.setdefault(text, whole)
     return list(joined.values())
 
 
@@ -69,9 +88,9 @@ def _joined(texts: list[str], separator: str) -> str:
     """Words never run together, and scripts without spaces get none."""
     pieces = texts[:1]
     for before, text, after in zip(texts, texts[1:], [*texts[2:], ""], strict=False):
-        if _UNSPACED(before[-1:]) and _UNSPACED(after):
+        if UNSPACED(before[-1:]) and UNSPACED(after):
             text = {" ": "", ", ": "，"}.get(text, text)  # what stood where a sentence was cut
-        if _WORDS_TOUCH(before[-1:] + text[:1]):
+        if WORDS_TOUCH(before[-1:] + text[:1]):
             pieces.append(" ")
         elif not _UNSPACED_STOP(before[-4:]):
             pieces.append(separator)

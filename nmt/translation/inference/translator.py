@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import chain, islice
 from os import PathLike
 from pathlib import Path
@@ -12,11 +13,13 @@ from nmt.errors import UserError
 from nmt.text.cleaning import clean_source
 from nmt.text.identifying import Identifier
 from nmt.text.lines import check_aligned, one_line
+from nmt.text.marked import Marked
 from nmt.translation.inference.guards.checks import Verdict, has_letters, is_short, without_loops
 from nmt.translation.inference.guards.masking import Passage
 from nmt.translation.inference.guards.planning import Plan, Planner
 from nmt.translation.inference.guards.splitting import sentences
-from nmt.translation.inference.results import NO_FLAGS, Choices, Flag, Flags, Segment, Translation, join
+from nmt.translation.inference.markup.lines import Line, Markup, size
+from nmt.translation.inference.results import NO_FLAGS, Choices, Flag, Flags, Segment, Step, Translation, join
 from nmt.translation.model.options import MAX_LENGTH_PENALTY, SearchOptions
 from nmt.workers import Workers
 
@@ -35,6 +38,7 @@ class _Search(NamedTuple):
     options: SearchOptions
     batch_size: int | None
     n_best: int
+    aligned: bool = False
     after_cut: bool = False  # parts get no wider beam, or a bad model would take many times as long as a good one
 
     def at_least(self, beam: int) -> "_Search":
@@ -52,6 +56,7 @@ class Translator:
         self.engine, self._package = engine, engine.package
         self._retry, self._workers = retry, Workers()
         self._planner = Planner(self._package, engine.source, engine.target)
+        self._markup = Markup(engine)
         self._identifier = Identifier(self._package.source, self._package.target)
 
     @classmethod
@@ -92,6 +97,16 @@ class Translator:
         """The same translations, each with the flags that tell what went wrong with it."""
         return list(self._lines(lines, self._search(beam, batch_size, length_penalty, 1), texts_only=True))
 
+    def translate_marked(
+        self,
+        segments: Iterable[Marked],
+        beam: int | None = None,
+        batch_size: int | None = None,
+        length_penalty: float | None = None,
+    ) -> list[tuple[Marked, Flags]]:
+        """A document's segments. Each tag comes back once and properly nested, and points keep their order."""
+        return list(self._lines(segments, self._search(beam, batch_size, length_penalty, 1), texts_only=True))
+
     def trace(
         self,
         lines: Iterable[str],
@@ -99,7 +114,7 @@ class Translator:
         batch_size: int | None = None,
         length_penalty: float | None = None,
     ) -> list[Translation]:
-        """The same translations, each with its flags and the pieces that the model really read and wrote."""
+        """The same translations, each with its flags, its alignment and the pieces that the model read and wrote."""
         return [choices[0] for choices in self.n_best(lines, 1, beam, batch_size, length_penalty)]
 
     def n_best(
@@ -139,14 +154,15 @@ class Translator:
         options = SearchOptions(beam=max(beam or self._package.search.beam, n), length_penalty=length_penalty)
         return _Search(options, batch_size, n)
 
-    def _lines(self, lines: Iterable[str], search: _Search, texts_only: bool = False) -> Iterator[Any]:
+    def _lines(self, lines: Iterable[Line], search: _Search, texts_only: bool = False) -> Iterator[Any]:
         if isinstance(lines, str):
             raise TypeError("Give a list of lines, not one string.")
         remaining = iter(lines)
         while block := list(islice(remaining, LINES_AT_ONCE)):
-            worth = sum(map(len, block)) * search.options.beam // CHARACTERS_A_WORKER
+            sizes = list(map(size, block))
+            worth = sum(sizes) * search.options.beam // CHARACTERS_A_WORKER
             workers = max(1, min(self.engine.workers, len(block), worth))
-            order = sorted(range(len(block)), key=lambda row: len(block[row]))
+            order = sorted(range(len(block)), key=sizes.__getitem__)
             shares = [order[worker::workers] for worker in range(workers)]  # dealt by length, so equally hard
             jobs = [([block[row] for row in share], search, texts_only) for share in shares]
             with threads.limited(self.engine.hardware.threads if workers == 1 else 1):  # for the tokenizer
@@ -154,8 +170,15 @@ class Translator:
             done = dict(zip(chain(*shares), chain(*results), strict=True))
             yield from (done[row] for row in range(len(block)))
 
-    def _share(self, lines: list[str], search: _Search, texts_only: bool) -> list[Choices] | list[tuple[str, Flags]]:
+    def _share(self, lines: list[Line], search: _Search, texts_only: bool) -> list[Choices] | list[tuple[Line, Flags]]:
         """One worker's lines. Without their segments, they are much quicker to send back."""
+        results = self._markup.translate(lines, partial(self._plain, search), aligned=not texts_only)
+        if not texts_only:
+            return results
+        return [(best.text if best.marked is None else best.marked, best.flags) for best, *_ in results]
+
+    def _plain(self, search: _Search, lines: list[str], aligned: bool) -> list[Choices]:
+        search = search._replace(aligned=aligned)
         cleaned = [clean_source(line) for line in lines]
         split = [sentences(text, self._package.source) if has_letters(text) else [] for text in cleaned]
         texts = [sentence for line in split for sentence in line]
@@ -169,7 +192,7 @@ class Translator:
             if choices[0].flags == {Flag.TARGET_LANGUAGE} and not choices[0].segments:
                 choices[0].text = one_line(line).strip()  # with its own quotes, not the cleaned ones
             results.append(choices)
-        return [(choices[0].text, choices[0].flags) for choices in results] if texts_only else results
+        return results
 
     def _plan(self, sentence: str) -> Plan:
         if self._identifier.is_in_target_language(sentence):
@@ -220,15 +243,18 @@ class Translator:
 
     def _attempt(self, passages: list[Passage], search: _Search) -> list[_Attempt]:
         sources = self.engine.source.encode_by_word([passage.masked for passage in passages])
-        found = self.engine.search(sources, search.options, search.batch_size, search.options.beam) if sources else []
+        if not sources:
+            return []
+        aligned = search.n_best if search.aligned else 0
+        found = self.engine.search(sources, search.options, search.batch_size, search.options.beam, aligned=aligned)
         tops = self.engine.target.decode([ranked[0].ids if ranked else [] for ranked in found])  # quicker in one call
-        return [self._choose(*each, search.n_best) for each in zip(passages, sources, found, tops, strict=True)]
+        return [self._choose(*each, search) for each in zip(passages, sources, found, tops, strict=True)]
 
     def _choose(
-        self, passage: Passage, source_ids: list[int], hypotheses: list["Hypothesis"], top: str, n: int
+        self, passage: Passage, source_ids: list[int], hypotheses: list["Hypothesis"], top: str, search: _Search
     ) -> _Attempt:
-        """The first `n` different translations among those that get the best verdict."""
-        best = Verdict.WRONG
+        """The first `n_best` different translations among those that get the best verdict."""
+        best, n = Verdict.WRONG, search.n_best
         choices: dict[str, Translation] = {}  # different pieces can spell the same text
         for rank, hypothesis in enumerate(hypotheses):
             text = self.engine.target.decode([hypothesis.ids])[0] if rank else top
@@ -241,7 +267,11 @@ class Translator:
             if verdict == best != Verdict.WRONG and len(choices) < n:
                 text = self._planner.finish(passage, text)
                 segment = Segment(source_ids, hypothesis.ids, hypothesis.score)
-                choices.setdefault(text, Translation(text, [segment], _flags(passage, text, verdict)))
+                choice = Translation(text, [segment], _flags(passage, text, verdict))
+                if search.aligned:
+                    marks = {mark: span.written for mark, span in passage.marks.items()}
+                    choice.trail = [Step(segment, marks, hypothesis.links)]
+                choices.setdefault(text, choice)
             if best == Verdict.SOUND and len(choices) == n:
                 break
         return _Attempt(best, list(choices.values()))

@@ -6,13 +6,14 @@ from enum import IntEnum
 from itertools import pairwise
 
 from nmt.translation.inference.guards.spans import PLACEHOLDERS
+from nmt.translation.inference.markup.patterns import HELD
 from nmt.translation.model.conventions import Conventions
 
 LONGEST_LOOP = 40  # words in the phrase; without a bound, looking for loops is not linear
 
 _ENTITY = re.compile(r"&#?\w{2,6};")
 _LETTER = re.compile(r"[^\W\d_]")
-_IN, _OUT = rf"[\w{PLACEHOLDERS}]", rf"[^\w{PLACEHOLDERS}]"  # a placeholder counts as a word
+_IN, _OUT = rf"[\w{PLACEHOLDERS}{HELD}]", rf"[^\w{PLACEHOLDERS}{HELD}]"  # a placeholder counts as a word
 _WORD = re.compile(f"{_IN}+")
 _NOTABLE = re.compile(rf"[\d{PLACEHOLDERS}⁇\ufffd<]")
 _PLACEHOLDER = re.compile(f"[{PLACEHOLDERS}]")

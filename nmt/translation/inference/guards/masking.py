@@ -96,6 +96,8 @@ def restored(translation: str, placed: re.Pattern[str], passage: Passage) -> str
             before = " "
         if kind == "number" and written[-1].isalpha() and _IN_WORD(following):
             after = " "  # an ending would become part of the unit
+        elif kind in ("placeholder", "count"):
+            after = " " if _IN_WORD(following) else after
         elif kind not in ("number", "word", "symbol") and _IN_WORD(following.lstrip("-./")):
             after = " "  # or of the address
         return before + written + after

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 from nmt.translation.inference.guards.checks import STOPS, Verdict, has_letters, has_words, is_term, judge_term
 from nmt.translation.inference.guards.known import KnownWords
 from nmt.translation.inference.guards.masking import Masking, Passage, Placeholders, outside
+from nmt.translation.inference.guards.placeholders import is_open_message, keeps_order, without_added_markup
 from nmt.translation.inference.guards.quantities import DIGIT, Notation
 from nmt.translation.inference.guards.spans import Span
 from nmt.translation.inference.guards.splitting import clause_boundary, word_boundary
@@ -31,6 +32,7 @@ class Planner:
         self._source, self._target = KnownWords(source, model.source), KnownWords(target, model.target)
         self._max_pieces = model.max_pieces
         conventions = model.conventions
+        self._has_entities = not (conventions and conventions.escaped)
         notation = Notation(model.source, model.target, bool(conventions and conventions.swaps_separators))
         self._masking: Masking
         if conventions:
@@ -94,11 +96,16 @@ class Planner:
         if not has_words(translation):
             return Verdict.WRONG
         verdict = self._masking.judge(passage, translation)
+        if passage.marks and not keeps_order(passage, translation):
+            return Verdict.WRONG
+        if (tamed := without_added_markup(passage.masked, translation, self._has_entities)) != translation:
+            verdict = max(verdict, Verdict.DOUBTFUL, self.judge(passage, tamed))
         return max(verdict, judge_term(passage.text, translation)) if passage.is_term else verdict
 
     def finish(self, passage: Passage, translation: str) -> str:
         """Undo the masking. The model makes a whole sentence of a term or of a part of one, so undo that too."""
-        if passage.is_term:
+        translation = without_added_markup(passage.masked, translation, self._has_entities)
+        if passage.is_term or (passage.marks and is_open_message(passage.text)):
             translation = translation.rstrip(STOPS)
         if not passage.ends:
             translation = translation[: _trim(translation.rstrip(" .!?。"), True, False)[1]]

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from nmt.translation.inference.guards.quantities import DIGIT, Notation, Quantity, blanked, rewritten, within
+from nmt.translation.inference.markup.patterns import HELD, NUMERIC
 from nmt.translation.model.conventions import SYMBOLS
 
 PLACEHOLDERS = "".join(SYMBOLS)
@@ -22,7 +23,9 @@ _SPANS = rf"""
   | (?P<blob>[{_SPACED}]{{{LONGEST_WORD},}})
   | (?P<entity>&\#?\w{{2,6}};)
   | (?<!{_W})(?:
-        (?P<address>
+        (?P<count>[{NUMERIC}])(?!{_W})
+      | (?P<placeholder>[{HELD}])(?!{_W})                                                     # else it is a symbol
+      | (?P<address>
             (?:{_W}+(?:[.+%'-]{_W}+)*)?@{_W}+(?:[.-]{_W}+)*                     # ann@example.org, @ann
           | {_W}+(?:[.-]{_W}+)*\.(?:[a-z]{{2,}}|COM|ORG|NET)(?!{_W})(?:/{_PATH})?  # example.org/a, notes.txt
         )
@@ -56,7 +59,7 @@ class Spans:
     ) -> None:
         """Spans with only a space between them are merged: all, which saves placeholders, or just foreign words."""
         self._merges_all = merges_all
-        self._alphabet = (alphabet | {" "}) - set(SYMBOLS)
+        self._alphabet = {c for c in alphabet | {" "} if not re.match(f"[{PLACEHOLDERS}{HELD}]", c)}
         self._notation, self._is_known = notation, is_known
         plain = re.escape("".join(sorted(c for c in self._alphabet if not c.isdigit() and c not in "@/")))
         self._may_have_span = re.compile(rf"[^{plain}]|\.\w").search

@@ -34,7 +34,7 @@ class StandIns:
         numbers, codes = ([mark for mark in marks if mark not in passage.text] for marks in (_NUMBERS, _CODES))
         if len(masked) > min(_MOST, len(numbers), len(codes)):
             return None
-        passage.marks = {(numbers if span.kind == "number" else codes).pop(0): span for span in masked}
+        passage.marks = {(numbers if span.kind in ("number", "count") else codes).pop(0): span for span in masked}
         passage.masked = hidden(passage.text, passage.marks)
         return passage
 
@@ -56,7 +56,9 @@ class StandIns:
         return restored(translation, _PLACED, passage) if passage.marks else translation
 
     def _is_readable(self, span: Span, text: str) -> bool:
-        return span.kind != "blob" and self._alphabet.issuperset(text[span.start : span.end])
+        return span.kind not in ("blob", "placeholder", "count") and self._alphabet.issuperset(
+            text[span.start : span.end]
+        )
 
 
 def _shown(passage: Passage) -> list[Span]:

@@ -1,0 +1,1 @@
+"""Which words translate which, by the model's own cross-attention."""

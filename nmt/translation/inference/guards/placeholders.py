@@ -1,0 +1,45 @@
+"""A model must neither reorder the placeholders that take their arguments in turn, nor write markup of its own."""
+
+import html
+import re
+from collections import Counter
+
+from nmt.translation.inference.guards.masking import Passage
+from nmt.translation.inference.markup.patterns import ENTITY, HELD, ORDERED, PLACEHOLDER, TAG
+
+_MAY_HAVE_MARKUP = re.compile("[<%{$`&]").search
+_MARKUP = re.compile(rf"\ ?(?:(?P<entity>{ENTITY})|{TAG}|(?!-[^-])(?:{PLACEHOLDER}))", re.VERBOSE)
+_ORDERED = re.compile(f"[{ORDERED}]")
+_HELD = re.compile(f"[{HELD}]")
+
+
+def is_open_message(text: str) -> bool:
+    """A program's message without a full stop, which is to get none."""
+    return text[-1] not in ".!?。！？" and text[-2:-1] != "." and bool(_HELD.search(text))
+
+
+def keeps_order(passage: Passage, translation: str) -> bool:
+    """`translation` has each of the passage's marks once."""
+    places = [translation.find(mark) for mark, span in passage.marks.items() if _ORDERED.search(span.written)]
+    return places == sorted(places)
+
+
+def without_added_markup(source: str, translation: str, entities: bool) -> str:
+    """Both as the model has them. Without `entities`, those are the corpus's own way to write."""
+    if not _MAY_HAVE_MARKUP(translation) and "--" not in translation:
+        return translation
+    given = Counter(match[0].lstrip() for match in _MARKUP.finditer(source))
+
+    def kept(match: re.Match[str]) -> str:
+        given[match[0].lstrip()] -= 1
+        if given[match[0].lstrip()] >= 0 or (match["entity"] and not entities):
+            return match[0]
+        if match["entity"]:
+            return html.unescape(match[0])
+        is_quoted = match[0][-1] == "`" or (match["attributes"] and "=" not in match["attributes"])
+        return re.sub("[`<>]", "", match[0]) if is_quoted else ""
+
+    while (tamed := _MARKUP.sub(kept, translation)) != translation:  # what is left may join up into more
+        translation = tamed
+        given = Counter(match[0].lstrip() for match in _MARKUP.finditer(source))
+    return translation.strip()

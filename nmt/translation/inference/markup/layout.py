@@ -1,0 +1,108 @@
+"""A text as its tokens, and what stands in the gaps between them."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+
+from nmt.text.marked import Role
+from nmt.translation.inference.alignment.tokens import TOKEN
+from nmt.translation.inference.markup.marks import Items, Mark
+from nmt.translation.inference.results import UNSPACED, WORDS_TOUCH
+
+_NEW_WORD = re.compile(r"[a-zß-ÿ]{3}[A-Z\d]|[a-z]{2}[.!?][A-Z]").search  # a footnote's number, or the next of two links
+
+
+@dataclass(slots=True)
+class Layout:
+    tokens: list[str]
+    spaces: list[str]  # as the model reads them: before each token, and after the last
+    gaps: dict[int, Items] = field(default_factory=dict)  # in order; those that have marks, with their real spaces
+
+    @classmethod
+    def of(cls, items: Items) -> "Layout":
+        """Placeholders must be characters by now. A mark inside a word makes two tokens of it."""
+        layout = cls([], [""])
+        tokens, spaces, gaps = layout.tokens, layout.spaces, layout.gaps
+        for item in items:
+            if isinstance(item, Mark):
+                gaps.setdefault(len(tokens), [spaces[-1]]).append(item)
+                continue
+            parts = TOKEN.split(item)
+            if len(tokens) in gaps:
+                gaps[len(tokens)].append(parts[0])
+            else:
+                spaces[-1] += parts[0]
+            tokens += parts[1::2]
+            spaces += parts[2::2]
+        for gap, content in gaps.items():
+            spaces[gap] = "".join(item for item in content if isinstance(item, str))
+            if not spaces[gap] and 0 < gap < len(tokens) and layout._parts_words(gap):
+                spaces[gap] = " "
+        return layout
+
+    def marks(self, gap: int) -> list[Mark]:
+        return [item for item in self.gaps[gap] if isinstance(item, Mark)]
+
+    def text(self, start: int, stop: int) -> str:
+        """Some tokens, each with the space before it."""
+        return "".join(map(str.__add__, self.spaces[start:stop], self.tokens[start:stop]))
+
+    def is_within_word(self, gap: int) -> bool:
+        if self.spaces[gap] or not 0 < gap < len(self.tokens):
+            return False
+        return bool(WORDS_TOUCH(self.tokens[gap - 1][-1] + self.tokens[gap][0]))
+
+    def cut_as(self, source: "Layout") -> None:
+        """Make the same tokens of a word that came across with marks inside it: H<sub>2</sub>O."""
+        words: list[list[str]] = []
+        last = None
+        for gap in filter(source.is_within_word, source.gaps):
+            if last != gap - 1:
+                words.append([source.tokens[gap - 1]])
+            words[-1].append(source.tokens[gap])
+            last = gap
+        if cuts := {"".join(word): word for word in words}:
+            parts = [cuts.get(token, [token]) for token in self.tokens]
+            spaces = [[space, *[""] * (len(word) - 1)] for space, word in zip(self.spaces, parts, strict=False)]
+            self.tokens = [token for word in parts for token in word]
+            self.spaces = [*(space for word in spaces for space in word), self.spaces[-1]]
+
+    def fill(self, placed: Mapping[int, list[Mark]], source: "Layout") -> None:
+        """Marks that are still together, in a gap like their old one, keep their spaces too."""
+        homes = {mark: gap for gap in source.gaps for mark in source.marks(gap)}
+        for gap, marks in sorted(placed.items()):
+            home, space = homes[marks[0]], self.spaces[gap]
+            here = set(marks)
+            old = [item for item in source.gaps[home] if isinstance(item, str) or item in here]
+            together = marks == [item for item in old if isinstance(item, Mark)]
+            keeps_apart = len(old) == len(source.gaps[home]) or not space or any(map(_is_space, old))
+            if together and keeps_apart and self._kind(gap) == source._kind(home):
+                self.gaps[gap] = old
+            else:
+                before = next((at for at, mark in enumerate(marks) if mark.role is Role.OPEN), len(marks))
+                self.gaps[gap] = [*marks[:before], space, *marks[before:]]
+
+    def items(self) -> Iterator[tuple[str | Mark, bool]]:
+        """All of it in order, and whether each is a token."""
+        for gap, space in enumerate(self.spaces):
+            for item in self.gaps.get(gap, (space,)):
+                yield item, False
+            if gap < len(self.tokens):
+                yield self.tokens[gap], True
+
+    def _kind(self, gap: int) -> tuple[bool, bool, bool]:
+        return gap == 0, gap == len(self.tokens), bool(self.spaces[gap])
+
+    def _parts_words(self, gap: int) -> bool:
+        """Whether marks with no space around them stand for one."""
+        before, after = self.tokens[gap - 1], self.tokens[gap]
+        marks = self.marks(gap)
+        if any(mark.is_block for mark in marks):
+            return True
+        if any(mark.role is Role.POINT and mark.name != "wbr" for mark in marks):
+            return before not in "([\"'“‘/" and after not in ".,;:!?)]\"'”’/" and not UNSPACED(before[-1])
+        return bool(_NEW_WORD("".join(self.tokens[max(gap - 2, 0) : gap])[-3:] + after[0]))
+
+
+def _is_space(item: str | Mark) -> bool:
+    return isinstance(item, str) and item.isspace()

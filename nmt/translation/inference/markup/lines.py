@@ -1,0 +1,93 @@
+"""Translating lines and documents' segments that may have markup, by way of a translator of plain text."""
+
+from collections.abc import Callable, Iterable, Sequence
+from itertools import islice
+from typing import TYPE_CHECKING
+
+from nmt.text.lines import one_line
+from nmt.text.marked import Marked
+from nmt.translation.inference.alignment.tokens import Run
+from nmt.translation.inference.markup.draft import Draft
+from nmt.translation.inference.markup.marks import Reader
+from nmt.translation.inference.markup.patterns import LEAD, MAY_HAVE_MARKUP
+from nmt.translation.inference.results import NO_FLAGS, Choices, Step, Translation
+
+if TYPE_CHECKING:
+    from nmt.translation.inference.engine import Engine
+
+Line = str | Marked
+Plain = Callable[[list[str], bool], list[Choices]]  # from texts, and whether to keep their trails
+
+
+class Markup:
+    def __init__(self, engine: "Engine") -> None:
+        self._engine = engine
+        conventions = engine.package.conventions
+        self._has_entities = not (conventions and conventions.escaped)
+
+    def translate(self, lines: Sequence[Line], plain: Plain, aligned: bool) -> list[Choices]:
+        """The translations of a segment have `marked`, and `aligned` ones of a line their `alignment`."""
+        if not aligned and all(map(_is_plain, lines)):
+            return plain(list(map(str, lines)), False)
+        drafts = [self._draft(line, aligned) for line in lines]
+        wanted = [
+            list(draft.texts()) if draft else [(str(line), False)] for line, draft in zip(lines, drafts, strict=True)
+        ]
+        texts, needs = zip(*(text for line in wanted for text in line), strict=True)
+        results = plain(list(texts), any(needs))
+        self._link(one for choices, is_needed in zip(results, needs, strict=True) if is_needed for one in choices)
+        done = iter(results)
+        return [
+            self._finish(draft, list(islice(done, len(own))), isinstance(line, str)) if draft else next(done)
+            for line, draft, own in zip(lines, drafts, wanted, strict=True)
+        ]
+
+    def _draft(self, line: Line, aligned: bool) -> Draft | None:
+        if isinstance(line, str):
+            if line.isspace() or (not aligned and _is_plain(line)):
+                return None
+            line = [one_line(line.strip("\r\n\ufeff"))]
+        reader = Reader(self._has_entities)
+        return Draft(reader.read(line), reader.letters, aligned)
+
+    def _finish(self, draft: Draft, parts: list[Choices], is_line: bool) -> Choices:
+        """The line's second best is made of its parts' second best, and so on."""
+        found: dict[str, Translation] = {}
+        for rank in range(max(map(len, parts))):
+            chosen = [choices[min(rank, len(choices) - 1)] for choices in parts]
+            marked, alignment = draft.finish(iter(chosen), self._runs)
+            text = "".join(part for part in marked if isinstance(part, str))
+            segments = [segment for part in chosen for segment in part.segments]
+            flags = NO_FLAGS.union(*(part.flags for part in chosen))
+            found.setdefault(text, Translation(text, segments, flags, alignment, None if is_line else marked))
+        return list(found.values())
+
+    def _link(self, translations: Iterable[Translation]) -> None:
+        """Fill in the links that the search did not give."""
+        steps = (step for one in translations for step in one.trail if isinstance(step, Step))
+        if missing := list({id(step): step for step in steps if step.links is None}.values()):
+            sources, targets, _ = zip(*(step.segment for step in missing), strict=True)
+            for step, links in zip(missing, self._engine.aligner.links(sources, targets), strict=True):
+                step.links = links
+
+    def _runs(self, translation: Translation) -> list[Run]:
+        runs = []
+        for step in translation.trail or [translation.text]:
+            if isinstance(step, str):
+                runs += Run.copies(step)
+            else:
+                assert step.links is not None
+                source = self._engine.source.pieces(step.segment.source_ids)
+                target = self._engine.target.pieces(step.segment.target_ids)
+                runs.append(Run.of(source, target, step.links, step.marks))
+        return runs
+
+
+def size(line: Line) -> int:
+    return len(line) if isinstance(line, str) else sum(len(part) for part in line if isinstance(part, str))
+
+
+def _is_plain(line: Line) -> bool:
+    if not isinstance(line, str) or MAY_HAVE_MARKUP(line) or line[-1:].isspace():
+        return False
+    return not LEAD.match(line)[0]  # type: ignore[index]

@@ -1,0 +1,278 @@
+"""Reading a line, or a document's segment, as text and marks."""
+
+import html
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass, field
+
+from nmt.text.marked import Marked, Role, Tag
+from nmt.translation.inference.markup.patterns import MARKUP, PRINTF
+
+DEEPEST_CHOICE = 8  # ICU choices within choices; deeper ones stay as they are
+
+_BLOCKS = re.compile(
+    "p|div|li|[uod]l|d[td]|t[dhr]|table|thead|tbody|caption|h[1-6]|hr|title|head|body|html|section|article|header"
+    "|footer|nav|aside|main|blockquote|figure|figcaption|option|summary|details|source|target|seg"
+).fullmatch
+_VERBATIM = re.compile("code|kbd|samp|var|tt|pre|script|style|math|svg|ph|bpt|ept").fullmatch
+_NO_WORD = re.compile("br|wbr|bx|ex|sc|ec|a|b|i|u|em|strong|span|font|meta|link").fullmatch  # even with no partner
+_NO_TRANSLATE = re.compile(r"""\btranslate\s*=\s*["']?no\b|\bnotranslate\b""", re.IGNORECASE).search
+_BRANCH = re.compile(r"\s*(?:offset:\s*\d+\s+)?=?[\w.-]+\s*\{")
+_GOES_ON = re.compile(r"\s+[a-zß-ÿ]|[,.;:!?]").match
+_PRINTF = re.compile(PRINTF, re.VERBOSE)
+_NUMBER = re.compile(r"%[^a-zA-Z]*(?:\(\w+\))?[^a-zA-Z]*[hljzt]*(?:[diuf]|<PRI\w+>)|\{+ ?(?:n|num\w*|count)\b.*|#")
+_UNNUMBERED = re.compile(r"%(?![%(]|\d+\$|\d+$|\{|<[a-z])|\{(?:[:!][^{}]*)?\}").match
+_JOINT = re.compile(r"[\w/.:=@+#-]{0,40}").fullmatch  # between placeholders that make one name: %s/%s.txt
+_STEM = re.compile(r"(?<![\w/.=@])(?:[\w.-]{0,40}[/=_@])+$").search
+_ENDING = re.compile(r"(?:[/._=@]\w+|/)+").match
+
+
+@dataclass(slots=True, eq=False)
+class Mark:
+    role: Role
+    written: str | Tag
+    name: str = ""  # shared by the two ends of a pair
+    is_block: bool = False  # it ends a sentence
+    is_verbatim: bool = False  # a pair that holds no language
+    is_certain: bool = True  # if not, it is mere text unless it finds a partner
+    is_ordered: bool = False
+    is_numeric: bool = False
+    choice: "list[str | Items]" = field(default_factory=list)  # of ICU: its syntax, and each branch
+
+
+Items = list[str | Mark]
+
+
+class Reader:
+    """Reads one line. A model whose corpus was escaped reads `entities` as the text that they were there."""
+
+    def __init__(self, entities: bool) -> None:
+        self._entities = entities
+        self.letters: dict[str, list[str]] = {}  # those that were written as entities, and how
+
+    def read(self, parts: Marked, depth: int = 0) -> Items:
+        items: Items = []
+        for part in parts:
+            if isinstance(part, Tag):
+                items.append(Mark(part.role, part))
+            else:
+                items += self._scan(part, depth)
+        return _with_whole_names(_merged(_paired(items)))
+
+    def _scan(self, text: str, depth: int) -> Items:
+        items: Items = []
+        closers = _closers(text) if "{" in text else {}
+        done = position = 0
+        while match := MARKUP.search(text, position):
+            position = match.end()
+            mark: str | Mark | None
+            if match.lastgroup == "plain" or (match.lastgroup == "count" and not depth):
+                continue
+            if match.lastgroup != "icu":
+                mark = self._mark(match)
+            elif match.start() in closers:
+                position = closers[match.start()] + 1
+                mark = self._choice(match, closers, depth)
+            else:
+                continue
+            if mark:
+                if isinstance(mark, Mark) and match.lastgroup == "address":
+                    position = match.start() + len(str(mark.written))
+                items += [text[done : match.start()], mark]
+                done = position
+        return [*items, text[done:]]
+
+    def _mark(self, match: re.Match[str]) -> str | Mark | None:
+        written = match[0]
+        match match.lastgroup:
+            case "tag":
+                return _tag(match)
+            case "entity":
+                return self._entity(match) if self._entities else None
+            case "silent" | "line_end":
+                return Mark(Role.POINT, written)
+            case "address":  # the guards keep a plain one
+                return _placeholder(written.rstrip(".,;:!?'")) if re.search("[%{$&_]", written) else None
+            case "code_tag":
+                role = Role.CLOSE if match["code_closes"] else Role.OPEN
+                return Mark(role, written, f"[{match['code_name']}", is_certain=False)
+            case "link" | "link_end":
+                return Mark(Role.OPEN if written[-1] == "[" else Role.CLOSE, written, "[", is_certain=False)
+            case "emphasis":
+                return Mark(Role.OPEN, written, written, is_certain=False)
+            case "emphasis_end":
+                return Mark(Role.CLOSE, written, written, is_certain=False)
+        if (
+            match.start() == 0
+            and re.fullmatch("-[A-Z][a-z]*", written)
+            and not match.string.startswith(",", match.end())
+        ):
+            return None  # a dialogue's dash
+        return _placeholder(written)
+
+    def _entity(self, match: re.Match[str]) -> str | Mark:
+        """Quotes are a pair, and spaces and punctuation are no words. The model must see a letter to read its word."""
+        written, character = match[0], html.unescape(match[0])
+        before, after = match.string[match.start() - 1 : match.start()], match.string[match.end() : match.end() + 1]
+        category = unicodedata.category(character) if len(character) == 1 else ""
+        is_apostrophe = character in "'’" and before.isalpha() and after.isalpha()
+        if category.startswith("L") or is_apostrophe:
+            self.letters.setdefault(character, []).append(written)
+            return character
+        if character in "\"'" or category in ("Pi", "Pf"):
+            return Mark(Role.CLOSE if before.strip(" (>") else Role.OPEN, written, "&quote")
+        if category in ("Zs", "Cf", "Cc", "Pd") or character == "…":
+            return Mark(Role.POINT, written, "wbr" if category == "Cf" else "")
+        return Mark(Role.WORD, written)
+
+    def _choice(self, head: re.Match[str], closers: dict[int, int], depth: int) -> Mark:
+        """An ICU plural or select is a word of its sentence, and each of its branches is a text of its own."""
+        text, end = head.string, closers[head.start()] + 1
+        mark = Mark(Role.WORD, text[head.start() : end])
+        done, position = head.start(), head.end()
+        while depth < DEEPEST_CHOICE and (branch := _BRANCH.match(text, position, end)):
+            start, stop = branch.end(), closers[branch.end() - 1]
+            if text.startswith("# ", start):  # without it the noun keeps its number: # file, # files
+                start += 2
+            mark.choice += [text[done:start], self.read([text[start:stop]], depth + 1)]
+            done, position = stop, stop + 1
+        mark.choice.append(text[done:end])
+        return mark
+
+
+def _placeholder(written: str) -> Mark:
+    is_ordered = any(_UNNUMBERED(match[0]) for match in _PRINTF.finditer(written)) or written == "{}"
+    is_ordered = is_ordered or bool(_UNNUMBERED(written) and written[0] == "{")
+    return Mark(Role.WORD, written, is_ordered=is_ordered, is_numeric=bool(_NUMBER.fullmatch(written)))
+
+
+def _tag(match: re.Match[str]) -> Mark:
+    name, attributes, text = match["name"].lower(), match["attributes"], match.string
+    is_block = bool(_BLOCKS(name))
+    if match["closes"]:
+        return Mark(Role.CLOSE, match[0], name, is_block)
+    if match["void"] or name in ("img", "input", "br", "wbr", "hr"):
+        stands_alone = not text[match.start() - 1 : match.start()].strip() and _GOES_ON(text, match.end())
+        is_word = stands_alone and not is_block and not _NO_WORD(name)
+        return Mark(Role.WORD if is_word else Role.POINT, match[0], name, is_block)
+    is_verbatim = bool(_VERBATIM(name) or _NO_TRANSLATE(attributes))
+    is_certain = not attributes or "=" in attributes or is_block  # unlike a <b and c> d
+    return Mark(Role.OPEN, match[0], name, is_block, is_verbatim, is_certain)
+
+
+def _closers(text: str) -> dict[int, int]:
+    """For the place of each opening brace, that of its closing one."""
+    closers, unclosed = {}, []
+    for brace in re.finditer("[{}]", text):
+        if brace[0] == "{":
+            unclosed.append(brace.start())
+        elif unclosed:
+            closers[unclosed.pop()] = brace.start()
+    return closers
+
+
+def _paired(items: Items) -> Items:
+    """With properly nested pairs alone. A pair in the text may not cross one of the document's."""
+    result: Items = []
+    unclosed: list[tuple[int, Mark]] = []
+    names: list[Counter[str]] = [Counter()]  # of the unclosed marks, within each of the document's open pairs
+    last_tag = -1
+
+    def close(name: str) -> tuple[int, Mark]:
+        while True:
+            place, opening = unclosed.pop()
+            names[-1][opening.name] -= 1
+            if opening.name == name:
+                return place, opening
+            result[place] = _alone(opening)
+
+    for item in items:
+        result.append(item)
+        if isinstance(item, str):
+            continue
+        if isinstance(item.written, Tag):
+            last_tag = len(result)
+        if item.role is Role.OPEN:
+            if isinstance(item.written, Tag):
+                names.append(Counter())
+            unclosed.append((len(result) - 1, item))
+            names[-1][item.name] += 1
+        elif item.role is Role.CLOSE and isinstance(item.written, Tag) and len(names) > 1:
+            close("")
+            names.pop()
+        elif item.role is Role.CLOSE and names[-1][item.name]:
+            place, opening = close(item.name)
+            if opening.is_verbatim and last_tag <= place:
+                whole = _placeholder("".join(map(as_written, result[place:])))
+                if opening.name in ("script", "style", "pre"):
+                    whole = Mark(Role.POINT, whole.written, is_block=True)
+                result[place:] = [whole]
+        elif item.role is Role.CLOSE:
+            result[-1] = _alone(item)
+    for place, opening in unclosed:
+        result[place] = _alone(opening)
+    return result
+
+
+def _alone(mark: Mark) -> str | Mark:
+    """One end of a pair without the other. It may be a name to be filled in, such as <path>."""
+    if not mark.is_certain:
+        return as_written(mark)
+    is_name = mark.written == f"<{as_written(mark)[1:-1].strip('/ ').partition(' ')[0]}>" and mark.role is Role.OPEN
+    mark.role = Role.WORD if is_name and not mark.is_block and not _NO_WORD(mark.name) else Role.POINT
+    return mark
+
+
+def _merged(items: Items) -> Items:
+    """Strings and marks take turns, with a string at each end."""
+    result: Items = []
+    texts: list[str] = []
+    for item in items:
+        if isinstance(item, str):
+            texts.append(item)
+        else:
+            result += ["".join(texts), item]
+            texts = []
+    return [*result, "".join(texts)]
+
+
+def _with_whole_names(items: Items) -> Items:
+    """A path or the like with placeholders in it is one placeholder: refs/%s/HEAD, %s:%d, %d%%."""
+    result = items[:1]
+    parts: list[str] = []  # of the placeholder that is being put together
+    is_ordered = is_numeric = False
+    for place in range(1, len(items), 2):
+        mark, after = items[place], as_written(items[place + 1])
+        if not _is_placeholder(mark):
+            result += [mark, after]
+            continue
+        assert isinstance(mark, Mark)
+        if not parts:
+            before, is_ordered, is_numeric = as_written(result[-1]), False, mark.is_numeric
+            stem = _STEM(before, max(len(before) - 200, 0))
+            parts = [stem[0] if stem else ""]
+            result[-1] = before.removesuffix(parts[0])
+        parts.append(as_written(mark))
+        is_ordered |= mark.is_ordered
+        if place + 2 < len(items) and _is_placeholder(items[place + 2]) and _JOINT(after):
+            parts.append(after)
+            continue
+        ending = _ENDING(after)
+        parts.append(ending[0] if ending and not ending[0][1:2].isupper() else "")
+        whole = Mark(Role.WORD, "".join(parts), is_ordered=is_ordered, is_numeric=is_numeric and not parts[0])
+        result += [whole, after.removeprefix(parts[-1])]
+        parts = []
+    return result
+
+
+def _is_placeholder(item: str | Mark) -> bool:
+    is_word = isinstance(item, Mark) and item.role is Role.WORD
+    return is_word and isinstance(item.written, str) and not (item.choice or item.written[0] == "&")
+
+
+def as_written(item: str | Mark) -> str:
+    """A document's tag has no text."""
+    if isinstance(item, str):
+        return item
+    return item.written if isinstance(item.written, str) else ""
