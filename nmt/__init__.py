@@ -13,11 +13,13 @@ if TYPE_CHECKING:
     from nmt.tagging.tagger import Tagger
     from nmt.tagging.train import train_tagger
     from nmt.tfidf.weights import TfIdf
+    from nmt.translation.inference.glossary.terms import Glossary
     from nmt.translation.inference.translator import Translator
     from nmt.translation.scoring import score
     from nmt.translation.training.train import train
 
 __all__ = [
+    "Glossary",
     "LanguageModel",
     "Tagger",
     "TfIdf",
@@ -35,6 +37,7 @@ __all__ = [
 # Imported on first use, so that a command that needs no torch does not wait for it.
 _HOMES = {
     "Translator": "nmt.translation.inference.translator",
+    "Glossary": "nmt.translation.inference.glossary.terms",
     "score": "nmt.translation.scoring",
     "train": "nmt.translation.training.train",
     "Tagger": "nmt.tagging.tagger",
