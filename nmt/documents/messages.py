@@ -23,8 +23,7 @@ _LABEL = re.compile(r"(?:[A-Za-z]+ ){0,4}[_&~]?[A-Z][A-Za-z]*[_&~]?[a-z]*(?: [&~
 
 def message(text: str) -> Splice:
     splice = Splice(text)
-    if _LABEL.fullmatch(text) and len(keys := list(_ACCELERATOR.finditer(text))) == 1:
-        key = keys[0]
+    if key := accelerator(text):
         label = Piece(None, 0, len(text), text[: key.start()] + text[key.end() :])
         splice.add([label], partial(_with_accelerator, key[0], text[key.end()]))
         return splice
@@ -40,6 +39,11 @@ def message(text: str) -> Splice:
             start = gap.end()
     _add(splice, start, len(text))
     return splice
+
+
+def accelerator(text: str) -> re.Match[str] | None:
+    keys = list(_ACCELERATOR.finditer(text)) if _LABEL.fullmatch(text) else []
+    return keys[0] if len(keys) == 1 else None
 
 
 def _is_space(text: str, gap: re.Match[str]) -> bool:

@@ -18,6 +18,7 @@ from nmt.text.languages import (
     same_language,
 )
 from nmt.text.sides import match_sides
+from nmt.translation.data.catalogues import Catalogue, only_looks_like_one
 from nmt.translation.data.corpus import OneFile, ParallelFiles, Part
 from nmt.translation.data.json_lines import JsonLines
 from nmt.translation.data.tables import Table
@@ -38,6 +39,7 @@ _FORMATS: dict[str, type[OneFile]] = {
     ".ndjson": JsonLines,
     ".json": JsonLines,
     ".tmx": TranslationMemory,
+    **dict.fromkeys([".po", ".mo", ".xlf", ".xliff"], Catalogue),
 }
 _WRAPPING = re.compile(r"(\.txt)?(\.gz)?$", re.IGNORECASE)
 # train.eng_Latn, train.es-419, train_pt-BR.txt. Only a region's capitals tell it from a second language.
@@ -165,6 +167,8 @@ def _recognise(path: Path) -> DataFile | None:
 
 
 def format_of(path: Path) -> type[OneFile] | None:
+    if only_looks_like_one(path):
+        return None
     return _FORMATS.get(Path(path.name.lower().removesuffix(".gz")).suffix)
 
 
