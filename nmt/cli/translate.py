@@ -7,9 +7,10 @@ import select
 import signal
 import sys
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, redirect_stdout, suppress
+from io import BufferedReader
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, TextIO, cast
 
 from typer import Argument, Option
 
@@ -31,7 +32,7 @@ _Search = tuple[int | None, int | None, float | None]  # beam, batch size, lengt
 
 
 def translate(
-    file: Annotated[Path | None, Argument(help="Text to translate, line by line. [default: standard input]")] = None,
+    file: Annotated[Path | None, Argument(help="A document, or text line by line. [default: standard input]")] = None,
     model: options.Models = None,
     source: options.Source = None,
     target: options.Target = None,
@@ -53,12 +54,20 @@ def translate(
     flags: Annotated[
         Path | None, Option(help="List in this file the lines that were copied, cut or left too short.")
     ] = None,
-    encoding: options.Encoding = "utf-8",
+    format: Annotated[
+        str | None,
+        Option(help="text, html, markdown, srt, vtt, po, xliff, json or docx. [default: by extension]", metavar="NAME"),
+    ] = None,
+    output: Annotated[
+        Path | None, Option(help="Write to this file. [default: standard output]", metavar="FILE")
+    ] = None,
+    encoding: Annotated[
+        str | None, Option(help="Encoding of input without a byte-order mark. [default: as declared, or utf-8]")
+    ] = None,
 ) -> None:
-    """Translate a file or standard input: one line out for each line in."""
-    from nmt.text.lines import read_blocks
+    """Translate a document, or plain text with one line out for each line in."""
+    from nmt.translation.inference import files
     from nmt.translation.inference.default import default_model
-    from nmt.translation.inference.review import Review
     from nmt.translation.inference.translator import Translator
 
     if score and (beam or n_best or attention or flags):
@@ -70,24 +79,66 @@ def translate(
         raise UserError("--attention shows the weights of one model, so give --model once.")
     file = _find(options.file_or_input(file), model[0], anywhere=not named)
     score = _find(score, model[0], anywhere=not named)
-    if flags:
-        _check_flags_file(flags, file)
+    output = options.file_or_input(output)
+    format = files.format_of(file, format, encoding)
+    if format != "text" and (n_best or score or attention):
+        raise UserError(f"--n-best, --score and --attention take plain text, not {format}. Give --format text.")
+    if format == "docx" and not output and sys.stdout.isatty():
+        raise UserError("A DOCX cannot be shown here. Name the result with --output FILE.")
+    _check_written_files([file, score], output, flags)
     with _gc_frozen():
         translator = Translator.load(
             model, exact=exact or bool(attention or score), threads=threads, device=device, source=source, target=target
         )
 
-    if score:
-        _print_scores(translator, file, score, encoding)
-        return
+    search = beam, batch_size, length_penalty
+    with _printing_to(output):
+        if score:
+            _print_scores(translator, file, score, encoding or "utf-8")
+        elif format == "text":
+            _print_lines(translator, file, encoding, search, flags, n_best, attention)
+        else:
+            _print_document(translator, file, format, encoding, search, flags)
+
+
+def _print_document(
+    translator: "Translator", file: Path | None, format: str, encoding: str | None, search: _Search, flags: Path | None
+) -> None:
+    from nmt.translation.inference import files
+    from nmt.translation.inference.review import Review
+
+    document = files.read_document(translator, file, format, encoding)
+    if not document.segments:
+        log.warning(f"{file or 'standard input'} has nothing to translate, and is given back as it is.")
+    with Review(translator.engine.package.source, flags) as review:
+        data, by_line = files.translate_document(document, lambda each: translator.translate_marked(each, *search))
+        sys.stdout.buffer.write(data)
+        sys.stdout.flush()
+        review.add(document.texts_by_line(), list(by_line.values()), by_line)
+    review.report()
+
+
+def _print_lines(
+    translator: "Translator",
+    file: Path | None,
+    encoding: str | None,
+    search: _Search,
+    flags: Path | None,
+    n_best: int | None,
+    attention: Path | None,
+) -> None:
+    from nmt.documents import format_of
+    from nmt.text.lines import read_blocks
+    from nmt.translation.inference.review import Review
 
     if file is None and sys.stdin.isatty():
         log.info("Type a line and press Enter. Ctrl-D ends.")
-    search = beam, batch_size, length_penalty
+    elif file is None:  # only now, so that the model loads while the writer of a pipe is still silent
+        format_of(cast(BufferedReader, sys.stdin.buffer).peek(), "standard input", "text", encoding)
     # Where the translations appear on the screen, they are the sign of progress.
     progress = bar(description="Translating", unit=" lines", disable=sys.stdout.isatty())
     with Review(translator.engine.package.source, flags) as review, progress:
-        for lines in _small_start(read_blocks(file, encoding)):
+        for lines in _small_start(read_blocks(file, encoding or "utf-8")):
             if n_best or attention:
                 found = _print_in_detail(translator, lines, review.lines + 1, search, n_best, attention)
             else:
@@ -133,16 +184,36 @@ def _print_scores(translator: "Translator", file: Path | None, translations: Pat
     options.print_lines(f"{total:.4f}\t{total / length:.4f}" for total, length in zip(totals, lengths, strict=True))
 
 
-def _check_flags_file(flags: Path, file: Path | None) -> None:
-    """It must not be the input or the output, under whatever name. The shell may have opened those."""
-    if not flags.is_file():
+def _check_written_files(inputs: list[Path | None], output: Path | None, flags: Path | None) -> None:
+    """Neither may be an input or the other, under whatever name. The shell may have opened those."""
+    from nmt.translation.inference.files import check_output
+
+    in_use = [path.stat() for path in inputs if path and path.exists()] + _status(sys.stdin)
+    if output:
+        check_output(output, in_use)
+    if not flags:
         return
-    in_use = [file.stat()] if file and file.exists() else []
-    for stream in (sys.stdin, sys.stdout):
-        with suppress(OSError, ValueError):  # not every stream is a file
-            in_use.append(os.fstat(stream.fileno()))
-    if any(os.path.samestat(flags.stat(), other) for other in in_use):
+    in_use += [output.stat()] if output and output.exists() else _status(sys.stdout)
+    is_output = output is not None and output.resolve() == flags.resolve()
+    if is_output or (flags.is_file() and any(os.path.samestat(flags.stat(), other) for other in in_use)):
         raise UserError(f"{flags}: --flags would overwrite the input or the output. Give it a file of its own.")
+
+
+def _status(stream: TextIO) -> list[os.stat_result]:
+    with suppress(OSError, ValueError):  # not every stream is a file
+        return [os.fstat(stream.fileno())]
+    return []
+
+
+@contextmanager
+def _printing_to(output: Path | None) -> Iterator[None]:
+    from nmt.translation.inference.files import writing
+
+    if output is None:
+        yield
+        return
+    with writing(output) as partial, partial.open("w", encoding="utf-8", newline="\n") as file, redirect_stdout(file):
+        yield
 
 
 @contextmanager

@@ -3,9 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
+from itertools import groupby
+from operator import itemgetter
 from typing import Self
 
-from nmt.documents.segments import Segment, Translations, stripped
+from nmt.documents.segments import Segment, Translations, plain_text, stripped
 from nmt.documents.source import File, Source
 from nmt.documents.splice import Splice
 from nmt.text.marked import Marked, Role, Tag
@@ -27,6 +29,11 @@ class Document:
         """A file that is one text."""
         found = ((source.line(segment.position), segment) for segment in splice.segments)
         return cls(file.data, found, lambda translations: encode(splice.render(translations)))
+
+    def texts_by_line(self) -> list[str]:
+        """For each line on which segments begin, their words."""
+        numbered = groupby(zip(self.lines, self.segments, strict=True), key=itemgetter(0))
+        return [" ".join(plain_text(segment) for _, segment in group) for _, group in numbered]
 
     def write(self, translations: Sequence[Marked]) -> bytes:
         """The file with a translation for each segment. One that is blank, or equals its segment, changes nothing."""

@@ -261,19 +261,17 @@ def _formatted(items: Sequence[Piece]) -> _Stretch:
         return _Stretch(items)
     plainest = min(lengths, key=lambda format: (not lengths[format], len(format.properties), -lengths[format]))
     result: list[Piece] = []
-    current = plainest
-    for item in [*items, None]:
-        if item is None or item.role in (Role.OPEN, Role.CLOSE):
-            wanted = plainest
-        elif isinstance(item, _Item) and item.format and item.value.strip():
+    current, closing = plainest, _Item(Role.CLOSE, 0, 0, _FORMAT)
+    for item in items:
+        wanted = plainest if item.role in (Role.OPEN, Role.CLOSE) else current
+        if isinstance(item, _Item) and item.format and item.value.strip():
             wanted = item.format
-        else:
-            wanted = current
-        if wanted != current != plainest:
-            result.append(_Item(Role.CLOSE, 0, 0, _FORMAT))
-        if plainest != wanted != current and item:
+        if current not in (wanted, plainest):
+            result.append(closing)
+        if wanted not in (current, plainest):
             result.append(_Item(Role.OPEN, item.start, item.start, _FORMAT, format=wanted))
+        result.append(item)
         current = wanted
-        if item:
-            result.append(item)
+    if current != plainest:
+        result.append(closing)
     return _Stretch(result, segment_of(result), plainest)

@@ -65,7 +65,7 @@ def read(
 
     `encoding` overrides what the file declares, but not a byte-order mark. Whatever is wrong is a UserError.
     """
-    chosen = FORMATS[format_of(data[:HEAD], name, format, encoding)]
+    chosen = FORMATS[format_of(data, name, format, encoding)]
     check_size(name, len(data), chosen.max_bytes)
     file = File(data, name, encoding, source and canonical(source), target and canonical(target))
     return import_module(f"nmt.documents.{chosen.module}").read(file)
@@ -73,7 +73,7 @@ def read(
 
 def format_of(head: bytes, name: str, format: str | None = None, encoding: str | None = None) -> str:
     """The format of a file that begins with `head`. Text may have any extension, as in train.en, but a known one."""
-    known = ", ".join(FORMATS)
+    head, known = head[:HEAD], ", ".join(FORMATS)
     extension = PurePath(name.lower().removesuffix(".gz")).suffix
     by_extension = {each: key for key, value in FORMATS.items() for each in value.extensions}
     if format is None:

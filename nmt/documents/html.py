@@ -3,7 +3,7 @@
 import codecs
 import html
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Set
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import partial
@@ -38,7 +38,7 @@ _NEVER_TEXT = _names("iframe noembed script style")
 _OBJECTS = _names("audio button canvas datalist embed img input noscript object rp rt select svg template video")
 _UNSEEN = _names("datalist link meta noscript rp rt script style template")
 # A start tag ends an open element of the first names, unless one of the second is open inside that.
-_IMPLIED_ENDS = {
+_IMPLIED_ENDS: dict[str, tuple[Set[str], Set[str]]] = {
     "a": ({"a"}, _BLOCKS),
     "body": ({"head"}, set()),
     "li": ({"li"}, {"ul", "ol", "menu"}),
@@ -170,7 +170,7 @@ class Flow:
             else:
                 self.add(Piece(Role.CLOSE, start, end, name))
 
-    def _depth_of(self, names: set[str], barriers: set[str] | frozenset[str]) -> int:
+    def _depth_of(self, names: Set[str], barriers: Set[str]) -> int:
         for depth in range(len(self._open) - 1, 0, -1):
             if self._open[depth].name in names:
                 return depth
@@ -178,7 +178,7 @@ class Flow:
                 break
         return 0
 
-    def _close_implied(self, names: set[str], barriers: set[str] | frozenset[str], position: int) -> None:
+    def _close_implied(self, names: Set[str], barriers: Set[str], position: int) -> None:
         if depth := self._depth_of(names, barriers):
             self._close_from(depth, position, position)
 

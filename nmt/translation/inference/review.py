@@ -2,6 +2,8 @@
 
 import logging
 from collections import Counter
+from collections.abc import Iterable
+from itertools import count
 from pathlib import Path
 from typing import Self
 
@@ -36,8 +38,9 @@ class Review:
         if self._listing:
             self._listing.close()
 
-    def add(self, lines: list[str], flags: list[Flags]) -> None:
-        for number, found in enumerate(flags, self.lines + 1):
+    def add(self, lines: list[str], flags: list[Flags], numbers: Iterable[int] | None = None) -> None:
+        """`numbers` are for a document, where not every line has text."""
+        for number, found in zip(numbers or count(self.lines + 1), flags, strict=False):
             if found:
                 self._flagged += 1
                 self._counts.update(found)

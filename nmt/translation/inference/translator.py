@@ -107,6 +107,19 @@ class Translator:
         """A document's segments. Each tag comes back once and properly nested, and points keep their order."""
         return list(self._lines(segments, self._search(beam, batch_size, length_penalty, 1), texts_only=True))
 
+    def translate_file(
+        self,
+        path: Path | str,
+        output: Path | str,
+        format: str | None = None,
+        encoding: str | None = None,
+        **options: Any,
+    ) -> dict[int, Flags]:
+        """A document or plain text, with the options of `translate`. It returns the flags by line number."""
+        from nmt.translation.inference.files import translate_file
+
+        return translate_file(self, Path(path), Path(output), format, encoding, **options)
+
     def trace(
         self,
         lines: Iterable[str],
