@@ -30,7 +30,7 @@ from nmt.translation.training.synthetic.translating import PAIRS, Progress, Tran
 log = logging.getLogger(__name__)
 
 FOLDER, HELPER = "synthetic", "helper"
-HELPERS_SHARE = 0.7  # of the time for making pairs, where there are helpers
+HELPERS_SHARE = 0.7  # of its stage's time
 MOST_HELPER_EPOCHS = 40  # the run's own budget may be meant for a hundred times as many pairs
 
 TranslationRun = Run[TranslationSettings]
@@ -59,7 +59,7 @@ def with_synthetic_pairs(run: TranslationRun, job: Job, train: Train) -> Corpus:
 
 
 def _make(run: TranslationRun, job: Job, stages: list[Stage], train: Train) -> None:
-    helper_seconds, translating_seconds = _shares(run.asked, job)
+    share = 60 * (run.asked.minutes or math.inf) * run.asked.synthetic_share / len(job.stages)  # seconds a stage
     split = Split.of(job.corpus, run.asked)
     held_out = HeldOut(chain.from_iterable(split.held_out.values()), (job.corpus.source, job.corpus.target))
     with ExitStack() as stack:
@@ -74,32 +74,25 @@ def _make(run: TranslationRun, job: Job, stages: list[Stage], train: Train) -> N
                 teachers[stage.name] = _translator(run, stage, [teacher.folder for teacher in stage.teachers])
 
         for stage in stages:
-            folder = _folder(run, stage)
+            folder, seconds = _folder(run, stage), share
             if not stage.teachers:
                 helper = replace(job, corpus=split.corpus_for_helper(stage.is_backward), stages=())
-                _train_helper(run, helper, folder / HELPER, helper_seconds, train)
+                _train_helper(run, helper, folder / HELPER, HELPERS_SHARE * share, train)
+                seconds = (1 - HELPERS_SHARE) * share
             if ranks.is_main():
                 translator = teachers.pop(stage.name, None) or _helper(run, stage, folder)
-                _tell_others(_translate(run, stage, translator, texts[stage.name], held_out, translating_seconds))
+                _tell_others(_translate(run, stage, translator, texts[stage.name], held_out, seconds))
                 del translator
             else:
                 _wait_for_main()
-
-
-def _shares(settings: TranslationSettings, job: Job) -> tuple[float, float]:
-    """Seconds for each helper, and for each stage's translating."""
-    seconds = 60 * (settings.minutes or math.inf) * settings.synthetic_share / len(job.stages)
-    if all(stage.teachers for stage in job.stages):
-        return 0.0, seconds
-    helpers = sum(not stage.teachers for stage in job.stages)
-    return seconds * HELPERS_SHARE * len(job.stages) / helpers, seconds * (1 - HELPERS_SHARE)
 
 
 def _train_helper(run: TranslationRun, job: Job, folder: Path, seconds: float, train: Train) -> None:
     """A model like the run's own, on the real training pairs and with the same validation set."""
     if ranks.broadcast((folder / RESULTS).exists()):
         return
-    log.info(f"Training a helper model from {job.corpus.source} to {job.corpus.target}, to make synthetic pairs.")
+    if ranks.is_main():
+        log.info(f"Training a helper model from {job.corpus.source} to {job.corpus.target}, to make synthetic pairs.")
     minutes = seconds / 60 if run.asked.minutes else None
     settings = replace(run.asked, minutes=minutes, valid_size=None, check_alignment=False, learn_validation=False)
     if settings.budgeted:
