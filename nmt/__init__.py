@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any
 from nmt.errors import UserError
 
 if TYPE_CHECKING:
+    from nmt.analysis.comparison import compare
     from nmt.lm.model import LanguageModel
     from nmt.lm.train import train_lm
     from nmt.tagging.corpus import read_tagged
@@ -26,6 +27,7 @@ __all__ = [
     "Translator",
     "UserError",
     "build_matrices",
+    "compare",
     "length_mask",
     "read_tagged",
     "score",
@@ -39,6 +41,7 @@ _HOMES = {
     "Translator": "nmt.translation.inference.translator",
     "Glossary": "nmt.translation.inference.glossary.terms",
     "score": "nmt.translation.scoring",
+    "compare": "nmt.analysis.comparison",
     "train": "nmt.translation.training.train",
     "Tagger": "nmt.tagging.tagger",
     "train_tagger": "nmt.tagging.train",

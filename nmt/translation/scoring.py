@@ -4,7 +4,7 @@ import logging
 import re
 import shutil
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from itertools import chain
 from typing import Any
 
@@ -40,13 +40,8 @@ def bleu(hypotheses: list[str], references: list[str]) -> float:
 
 def score(hypotheses: list[str], references: list[list[str]]) -> dict[str, Any]:
     """BLEU and chrF from 0 to 100, and nlg-eval's Bleu_1 to Bleu_4 from 0 to 1. One inner list per reference file."""
-    files = {"the translation": hypotheses} | {f"reference {i}": lines for i, lines in enumerate(references, 1)}
-    count = check_aligned(files)
-    hypotheses, references = hypotheses[:count], [lines[:count] for lines in references]
-    if not any(line.strip() for line in chain.from_iterable(references)):
-        raise UserError("The references hold no text, so there is nothing to score. Check the files.")
-    for mismatch in _mismatches(hypotheses, references[0]):
-        log.warning(f"{mismatch}. They are tokenised or written differently, which lowers the scores.")
+    (hypotheses,), references = scorable({"the translation": hypotheses}, references)
+    warn_of_mismatches(hypotheses, references[0])
     word_based, character_based = bleu_metric(references), CHRF()
     scores = {
         "bleu": _corpus_score(word_based, hypotheses, references).score,
@@ -63,13 +58,34 @@ def score(hypotheses: list[str], references: list[list[str]]) -> dict[str, Any]:
     return scores
 
 
-def _corpus_score(metric: BLEU | CHRF, hypotheses: list[str], references: list[list[str]]) -> Any:
-    """`metric.corpus_score`, which would hold the n-grams of all references at once: 60 kB a line for chrF."""
+def scorable(systems: Mapping[str, list[str]], references: list[list[str]]) -> tuple[list[list[str]], list[list[str]]]:
+    """Each system's lines and each reference's, checked to belong together, without spare blank lines at the end."""
+    numbered = {f"reference {number}": lines for number, lines in enumerate(references, 1)}
+    if any(isinstance(lines, str) for lines in [*systems.values(), *references]):
+        raise UserError("Give translations as a list of lines, and references as a list of such lists: [lines].")
+    count = check_aligned({**systems, **numbered})
+    references = [lines[:count] for lines in references]
+    if not any(line.strip() for line in chain.from_iterable(references)):
+        raise UserError("The references hold no text, so there is nothing to score. Check the files.")
+    return [lines[:count] for lines in systems.values()], references
+
+
+def warn_of_mismatches(hypotheses: list[str], references: list[str], prefix: str = "") -> None:
+    for mismatch in _mismatches(hypotheses, references):
+        log.warning(f"{prefix}{mismatch}. They are tokenised or written differently, which lowers the scores.")
+
+
+def line_statistics(metric: BLEU | CHRF, hypotheses: list[str], references: list[list[str]]) -> list[list[int]]:
+    """The counts whose sums give a score. sacreBLEU would hold all references' n-grams at once: 60 kB a line."""
     statistics = []
     for start in bar(range(0, len(hypotheses), LINES_AT_ONCE), type(metric).__name__):
         part = slice(start, start + LINES_AT_ONCE)
         statistics += metric._extract_corpus_statistics(hypotheses[part], [lines[part] for lines in references])
-    return metric._aggregate_and_compute(statistics)
+    return statistics
+
+
+def _corpus_score(metric: BLEU | CHRF, hypotheses: list[str], references: list[list[str]]) -> Any:
+    return metric._aggregate_and_compute(line_statistics(metric, hypotheses, references))
 
 
 def caption_scores(hypotheses: list[str], references: list[list[str]]) -> dict[str, float]:

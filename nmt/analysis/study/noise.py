@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from statistics import variance
 
-LEVEL = 0.05  # two-sided
+from nmt.analysis.significance import LEVEL
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class SeedNoise:
         return cls(math.sqrt(sum((len(sample) - 1) * variance(sample) for sample in repeated) / freedom), freedom)
 
     def margin(self, seeds: int, other_seeds: int) -> float:
-        """The largest difference between two means that a t-test still puts down to the seeds."""
+        """The largest difference between two means that a two-sided t-test still puts down to the seeds."""
         from scipy import stats
 
         critical = float(stats.t.isf(LEVEL / 2, self.freedom))

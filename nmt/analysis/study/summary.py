@@ -7,8 +7,9 @@ from statistics import fmean, median, stdev
 from typing import Any
 
 from nmt.analysis.latex import escape
+from nmt.analysis.significance import LEVEL
 from nmt.analysis.study.design import Design
-from nmt.analysis.study.noise import LEVEL, SeedNoise
+from nmt.analysis.study.noise import SeedNoise
 from nmt.analysis.study.subject import Measure, Subject
 from nmt.analysis.tables import Table, markdown_text, signed
 from nmt.folder import replacing, write_json
