@@ -1,7 +1,9 @@
 """`nmt heads`: what every head attends to over a corpus, and what the model loses without it."""
 
+import logging
 import random
 from collections.abc import Iterable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from itertools import islice
 from pathlib import Path
@@ -11,7 +13,7 @@ import numpy as np
 
 from nmt.analysis.attention import attention_maps
 from nmt.analysis.roles import BROAD_ENTROPY, PATTERNS, ROLE_LIFT, ROLE_SHARE, profile, rare_among
-from nmt.analysis.significance import PAIRED_TEST, paired_p_values
+from nmt.analysis.significance import PAIRED_TEST, resample
 from nmt.analysis.tables import Table, markdown_text, signed
 from nmt.errors import UserError
 from nmt.folder import WEIGHTS, write_json
@@ -27,10 +29,18 @@ from nmt.translation.project import held_out_file
 if TYPE_CHECKING:
     from nmt.translation.inference.engine import Engine
 
+log = logging.getLogger(__name__)
+
 FOLDER, SUMMARY = "heads", "heads.json"
 MOST_PAIRS = 20_000  # read to draw the sample from, and to tell which words are rare
 MATTERS, STANDARD_ERRORS = 0.01, 3  # without a head that matters, NLL rises by more than both; 0.01 is 1% of perplexity
 SPLITS = {"valid": "validation", "public_test": "public test", "train": "training"}  # in order of preference
+SENTENCES = 500
+
+# A pair costs a pass through all weights for each head. `standard` comes to 1e9, and t5-small to 9e9.
+LARGE = 2e9  # heads times weights
+AFFORDABLE, FEWEST_SENTENCES = 3e11, 16  # for a large model's default sample: heads times weights times pairs
+TRANSLATED_HEADS = 3  # of a large model: translating costs several times as much as NLL
 
 
 @dataclass(frozen=True)
@@ -41,7 +51,7 @@ class Sample:
 
 
 def analyse_heads(
-    engine: "Engine", model: Path, data: Path | None, out: Path, sentences: int, encoding: str
+    engine: "Engine", model: Path, data: Path | None, out: Path, sentences: int | None, encoding: str
 ) -> dict[str, Any]:
     """`engine` runs the model in the folder `model`, on the eager backend."""
     split, pairs = _read_pairs(model, data, (engine.package.source, engine.package.target), encoding)
@@ -52,18 +62,31 @@ def analyse_heads(
     usable = [row for row in range(len(pairs)) if all(0 < len(side[row]) <= longest for side in (sources, targets))]
     if len(usable) < 2:
         raise UserError(f"{data or model}: its {split} set needs at least two pairs of 1 to {longest} pieces a side.")
-    rows = random.Random(0).sample(usable, min(sentences, len(usable)))
+    count = sum(module.heads for modules in engine.network.attentions().values() for module in modules)
+    cost = count * sum(weight.numel() for weight in engine.network.parameters())
+    rows = random.Random(0).sample(usable, min(sentences or default_sentences(cost), len(usable)))
+    log.info("Switching off %d heads in turn, on %d %s pairs. --sentences sets how many.", count, len(rows), split)
     sample = Sample([sources[i] for i in rows], [targets[i] for i in rows], [pairs[i][1] for i in rows])
 
     maps = attention_maps(engine, list(zip(sample.sources, sample.targets, strict=True)))
     rare = rare_among(map(engine.source.pieces, sources)), rare_among(map(engine.target.pieces, targets))
     prefixes = len(engine.source_prefix), len(engine.target_prefix)
     heads = profile(bar(maps, "Describing heads", total=len(rows)), *rare, prefixes)
-    whole = _ablate(engine, sample, heads)
+    whole = {"nll": _ablate_for_nll(engine, sample, heads)}
+    translated = by_importance(heads)[:TRANSLATED_HEADS] if cost > LARGE else heads
+    whole["bleu"] = _ablate_for_bleu(engine, sample, translated)
     summary = {"model": digest(model / WEIGHTS), "split": split, "sentences": len(rows), **whole, "heads": heads}
     write_json(out / SUMMARY, summary)
     (out / SUMMARY).with_suffix(".md").write_text(markdown(summary), encoding="utf-8")
     return summary
+
+
+def default_sentences(cost: float) -> int:
+    return max(FEWEST_SENTENCES, int(AFFORDABLE / cost)) if cost > LARGE else SENTENCES
+
+
+def by_importance(heads: Iterable[dict[str, Any]]) -> list[dict[str, Any]]:
+    return sorted(heads, key=lambda head: -head["nll_change"])
 
 
 def _read_pairs(model: Path, data: Path | None, languages: tuple[str, str], encoding: str) -> tuple[str, list[Any]]:
@@ -89,30 +112,42 @@ def _read_pairs(model: Path, data: Path | None, languages: tuple[str, str], enco
     raise UserError(f"{data}: no pairs here. Add valid.{languages[0]} and valid.{languages[1]}.")
 
 
-def _ablate(engine: "Engine", sample: Sample, heads: list[dict[str, Any]]) -> dict[str, float]:
-    """Add to each head's row what switching it off costs. Returns the whole model's scores."""
-    from nmt.translation.scoring import bleu
-
+def _ablate_for_nll(engine: "Engine", sample: Sample, heads: list[dict[str, Any]]) -> float:
+    """Add to each head's row what switching it off costs. Returns the whole model's NLL."""
     pieces = sum(len(target) + 1 for target in sample.targets)  # each ends with EOS
 
-    def measure() -> tuple[np.ndarray, list[str]]:
-        """Each sentence's part of the NLL, and its greedy translation."""
-        best = [hypotheses[0].ids for hypotheses in engine.search(sample.sources, SearchOptions(beam=1))]
-        return -np.array(engine.log_probabilities(sample.sources, sample.targets)) / pieces, engine.target.decode(best)
+    def losses() -> np.ndarray:
+        """Each sentence's part of the NLL."""
+        return -np.array(engine.log_probabilities(sample.sources, sample.targets)) / pieces
 
-    losses, translations = measure()
-    whole = {"nll": float(losses.sum()), "bleu": bleu(translations, sample.references)}
-    modules, ablated = engine.network.attentions(), []
-    for head in bar(heads, "Switching heads off", unit="head"):
-        with modules[head["kind"]][head["layer"] - 1].without_head(head["head"] - 1):
-            without, lines = measure()
-        rise, error = float((without - losses).sum()), float((without - losses).std(ddof=1) * len(losses) ** 0.5)
-        head |= {"nll_change": rise, "nll_error": error, "bleu_change": bleu(lines, sample.references) - whole["bleu"]}
-        head["matters"] = rise > max(MATTERS, STANDARD_ERRORS * error)
-        ablated.append(lines)
-    for head, p_value in zip(heads, paired_p_values(translations, ablated, sample.references), strict=True):
-        head["bleu_p_value"] = p_value
-    return whole
+    whole = losses()
+    for head in bar(heads, "NLL without each head", unit="head"):
+        with _switched_off(engine, head):
+            changes = losses() - whole
+        rise, error = float(changes.sum()), float(changes.std(ddof=1) * len(changes) ** 0.5)
+        head |= {"nll_change": rise, "nll_error": error, "matters": rise > max(MATTERS, STANDARD_ERRORS * error)}
+    return float(whole.sum())
+
+
+def _ablate_for_bleu(engine: "Engine", sample: Sample, heads: list[dict[str, Any]]) -> float:
+    """The same for greedy BLEU."""
+    from nmt.translation.scoring import bleu_metric
+
+    def translate() -> list[str]:
+        return engine.target.decode([best.ids for best, *_ in engine.search(sample.sources, SearchOptions(beam=1))])
+
+    translations = [translate()]
+    for head in bar(heads, "BLEU without each head", unit="head"):
+        with _switched_off(engine, head):
+            translations.append(translate())
+    whole, *ablated = resample(bleu_metric([sample.references]), translations, [sample.references])
+    for head, without in zip(heads, ablated, strict=True):
+        head |= {"bleu_change": without.score - whole.score, "bleu_p_value": without.p_value(whole)}
+    return whole.score
+
+
+def _switched_off(engine: "Engine", head: dict[str, Any]) -> AbstractContextManager[None]:
+    return engine.network.attentions()[head["kind"]][head["layer"] - 1].without_head(head["head"] - 1)
 
 
 def name(head: dict[str, Any]) -> str:
@@ -134,8 +169,8 @@ def table(heads: list[dict[str, Any]]) -> Table:
             f"{head['entropy']:.2f}",
             f"{head['distance']:.1f}",
             signed(head["nll_change"], 3),
-            signed(head["bleu_change"], 1),
-            f"{head['bleu_p_value']:.3f}",
+            signed(head["bleu_change"], 1) if "bleu_change" in head else "",
+            f"{head['bleu_p_value']:.3f}" if "bleu_change" in head else "",
             "yes" if head["matters"] else "no",
         ]
 
@@ -160,13 +195,17 @@ def _by_layer(heads: list[dict[str, Any]]) -> Iterable[list[dict[str, Any]]]:
 
 
 def legend(summary: dict[str, Any]) -> list[str]:
+    translated = sum("bleu_change" in head for head in summary["heads"])
+    partial = ""
+    if translated < len(summary["heads"]):
+        partial = f" BLEU is measured only for the {translated} heads that NLL depends on most."
     return [
         f"Heads are named layer.head and measured on {summary['sentences']:,} {summary['split']} pairs, on which the "
         f"whole model has NLL {summary['nll']:.3f} and greedy BLEU {summary['bleu']:.1f}.",
         f"A role takes at least {ROLE_SHARE:.0%} of the weight and {ROLE_LIFT:g} times what even attention would give; "
         f"a broad head has at least {BROAD_ENTROPY:.0%} of even attention's entropy.",
         "Entropy is in bits and distance in pieces (for cross-attention, from the diagonal).",
-        f"Off: the change with that head switched off, with p for BLEU by {PAIRED_TEST}.",
+        f"Off: the change with that head switched off, with p for BLEU by {PAIRED_TEST}.{partial}",
         f"A head matters if NLL rises by over {MATTERS} and {STANDARD_ERRORS} standard errors.",
     ]
 

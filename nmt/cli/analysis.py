@@ -2,6 +2,7 @@
 
 import logging
 import shlex
+import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -10,7 +11,7 @@ from typer import Argument, Option
 from nmt.cli import options
 from nmt.config import parse_assignments
 from nmt.errors import UserError
-from nmt.threads import limited
+from nmt.threads import count, limited
 
 log = logging.getLogger(__name__)
 
@@ -47,8 +48,7 @@ def attention(
     """Draw every head's attention: PNG and PDF grids, and an interactive page. Prints the files' names."""
     from nmt.analysis.attention import AttentionMap, translate_with_maps
     from nmt.analysis.page import write_page
-    from nmt.analysis.plots import plot_grid
-    from nmt.progress import bar
+    from nmt.analysis.plots import plot_grids
 
     if not (dumps or text):
         raise UserError('Nothing to draw. Give --text "A sentence." or files from `nmt translate --attention DIR`.')
@@ -64,14 +64,17 @@ def attention(
         raise UserError(f"Give 1 to {MOST_SENTENCES} sentences to draw at a time; this has {found}.")
 
     out.mkdir(parents=True, exist_ok=True)
-    written = [out / "attention.html"]
-    write_page(maps, written[0])
-    for number, each in enumerate(bar(maps, "Drawing", unit="sentence"), 1):
+    page = out / "attention.html"
+    write_page(maps, page)
+    grids = []
+    for number, each in enumerate(maps, 1):
         for kind in each.weights:
             stem = f"{number}-{kind}" if len(maps) > 1 else kind
-            written += [out / f"{stem}.png", out / f"{stem}.pdf"]
-            plot_grid(each, kind, written[-2:])
-    print(*written, sep="\n")
+            grids.append((each, kind, [out / f"{stem}.png", out / f"{stem}.pdf"]))
+    by_kind = sorted(grids, key=lambda grid: grid[1])  # those that are drawn together should take equally long
+    with limited(threads):
+        plot_grids(by_kind, count() if sys.platform == "linux" else 1)
+    print(page, *(path for _, _, paths in grids for path in paths), sep="\n")
 
 
 def curve(
@@ -94,7 +97,9 @@ def heads(
     model: options.Model = None,
     source: options.Source = None,
     target: options.Target = None,
-    sentences: Annotated[int, Option(help="How many pairs to sample.", min=2)] = 500,
+    sentences: Annotated[
+        int | None, Option(help="How many pairs to sample. [default: 500, or fewer for a large model]", min=2)
+    ] = None,
     encoding: Annotated[str, Option(help="Encoding of the files in --data.")] = "utf-8",
     threads: options.Threads = None,
     device: options.Device = None,

@@ -64,6 +64,17 @@ def test_labels_in_a_plot_stay_text(hostile, tmp_path, pdf_text):
     assert all(label(piece) in text for piece in HOSTILE)
 
 
+def test_the_pictures_are_the_same_on_any_number_of_cores(cli, hostile, tmp_path):
+    for name in ("a.npz", "b.npz"):
+        hostile.save(tmp_path / name)
+    pictures = []
+    for threads in (1, 2):
+        out = tmp_path / str(threads)
+        cli("attention", tmp_path, "--out", out, "--threads", threads)
+        pictures.append({path.name: path.read_bytes() for path in out.glob("*.png")})
+    assert pictures[0] == pictures[1] and len(pictures[0]) == 2 * len(hostile.weights)
+
+
 def test_a_dump_is_of_the_printed_translation(cli, toy_model, toy_data, tmp_path):
     first, second = (toy_data / "public_test.en").read_text().splitlines()[:2]
     dumps = tmp_path / "dumps"

@@ -91,3 +91,18 @@ def test_too_few_validation_pairs_name_the_run(cli, toy_model, tmp_path):
     for language in ("en", "de"):
         (run / "data" / f"valid.{language}").write_text("Hund\n")
     assert f"{run}: its validation set needs at least two pairs" in cli("heads", "--model", run).stderr
+
+
+def test_a_large_model_gets_fewer_pairs_and_bleu_for_its_chief_heads(cli, toy_model, tmp_path, monkeypatch):
+    from nmt.analysis import heads
+
+    standard, t5_small, t5_base = 24 * 45e6, 144 * 60.5e6, 432 * 223e6
+    assert [heads.default_sentences(cost) for cost in (standard, t5_small, t5_base)] == [500, 34, 16]
+    monkeypatch.setattr(heads, "LARGE", 0)
+    monkeypatch.setattr(heads, "AFFORDABLE", 0)
+    result = cli("heads", "--model", toy_model, "--out", tmp_path)
+    summary = json.loads((tmp_path / "heads.json").read_text())
+    translated = ["bleu_change" in head for head in heads.by_importance(summary["heads"])]
+    assert translated[:4] == [True, True, True, False] and sum(translated) == 3
+    assert summary["sentences"] == 16 and "on 16 validation pairs" in result.stderr
+    assert "BLEU is measured only for the 3 heads" in result.stdout
