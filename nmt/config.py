@@ -48,6 +48,15 @@ def as_toml(settings: Any) -> str:
     return "\n".join(entries)
 
 
+def as_text(value: object) -> str:
+    """A setting's value as `--set` takes it."""
+    if value is None:
+        return "auto"
+    if isinstance(value, float):
+        return str(value).removesuffix(".0")
+    return str(value).lower()
+
+
 def read_toml(path: Path) -> dict[str, Any]:
     try:
         return tomllib.loads(path.read_text(encoding="utf-8-sig"))

@@ -3,6 +3,7 @@
 import logging
 import re
 import unicodedata
+from functools import cache
 
 log = logging.getLogger(__name__)
 
@@ -32,7 +33,7 @@ ACCENTS = dict(
     )
 )
 # What pdflatex can set directly in a T1 font: Latin-1, most of Latin Extended-A, and common punctuation.
-NATIVE = re.compile("(?![ĦħĸĿŀŉŦŧſ])[ -~¡-ſ\u2013\u2014\u2018-\u201a\u201c-\u201e†•…€→]")
+NATIVE = re.compile("(?![ĦħĸĿŀŉŦŧſ])[ -~¡-ſ\u2013\u2014\u2018-\u201a\u201c-\u201e†‡•…€→]")
 
 
 def escape(text: object) -> str:
@@ -42,6 +43,7 @@ def escape(text: object) -> str:
     return re.sub(r"([-,])(?=\1)", r"\1{}", "".join(map(_character, words)))  # "--" and ",," are ligatures
 
 
+@cache  # one warning for each
 def _character(character: str) -> str:
     if character in COMMANDS:
         return COMMANDS[character]

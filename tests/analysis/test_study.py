@@ -63,19 +63,21 @@ class Pretend:
         self.clock += 1 + pairs / 50 + steps / 10
         return {
             "score": self.resolve(settings)["width"] + settings.get("seed", 0) / 10,
+            "loss": 10 - settings.get("width", 1) + settings.get("seed", 0) / 100,
             **{"settings": settings, "hardware": "abacus", "parameters": 5, "steps": steps, "epochs": steps / 200},
             **{"train_seconds": steps / 10, "seconds_per_epoch": 20, "pairs": pairs},
         }
 
-    def paired_test(self, base, runs):
+    def paired_test(self, base, runs, key):
         return [0.001] * len(runs), "a test"
 
 
 @pytest.fixture
 def run_study(tmp_path):
-    def run(subject, text=DESIGN, **options):
+    def run(subject, text=DESIGN, overrides=None, **options):
         (tmp_path / "study.toml").write_text(text)
-        return Study(read_design(tmp_path / "study.toml", {}), subject, tmp_path / "out").run("command", **options)
+        design = read_design(tmp_path / "study.toml", overrides or {})
+        return Study(design, subject, tmp_path / "out").run("command", **options)
 
     return run
 
@@ -96,6 +98,44 @@ def test_means_spreads_and_verdicts(run_study):
     assert (wide["difference"], wide["verdict"], wide["deviation"]) == (pytest.approx(7.9), "better", None)
     assert slightly["verdict"] == "noise"  # although the paired test alone would accept it
     assert same["runs"] == base["runs"] and "verdict" not in same
+
+
+@pytest.mark.parametrize(
+    ("limits", "reason"),
+    [({"floor": 5}, "the base reaches only 1.20 Score"), ({"fewest_items": 2000}, "Score is too noisy on 1000 pairs")],
+)
+def test_the_second_measure_judges_when_the_first_cannot(run_study, limits, reason):
+    subject = Pretend()
+    loss = Measure("loss", "Loss", 3, lower_is_better=True, scaled_by=["warmup_steps"])
+    subject.measures = (Measure("score", "Score", 2, **limits), loss)
+    summary = run_study(subject, DESIGN + "[variants.recut]\nwarmup_steps = 7\nwidth = 9")
+    _, wide, _, slightly, recut = summary["variants"]
+    assert (wide["difference"], wide["verdict"]) == (pytest.approx(-8.01), "better")
+    assert slightly["verdict"] == "better"  # by the seeds' spread in loss, not in score
+    assert "verdict" not in recut
+    text = markdown(summary)
+    assert f"Verdicts go by Loss, where lower is better, because {reason}" in text
+    assert "Loss change" in text and "other scale" in text
+
+
+def test_a_variant_that_set_has_altered_is_marked(run_study, caplog):
+    summary = run_study(Pretend(), DESIGN + "[variants.slow]\nwarmup_steps = 40", {"width": 9, "steps": 50})
+    assert [row.get("altered") for row in summary["variants"]] == [
+        *(None, "the base's settings"),
+        *("width 1 (base 9)", "width 1.1 (base 9)", None),
+    ]
+    assert "| same‡" in markdown(summary) and "‡ With --set, “same” has width 1 (base 9)." in markdown(summary)
+    assert "With --set, “wide” has the base's settings." in caplog.text
+
+
+def test_the_shipped_labels_stay_true_under_set(tmp_path, pytestconfig):
+    from nmt.analysis.study.translation import TranslationSubject
+
+    changes = {"d_model": 128, "d_k": 32, "d_ff": 512, "encoder_heads": 2, "architecture": "transformer"}
+    design = read_design(pytestconfig.rootpath / "studies" / "multi30k.toml", changes)
+    runs = Study(design, TranslationSubject([], [], None, None), tmp_path).runs
+    assert [runs["hidden-512", 1].resolved[key] for key in ("d_model", "d_k", "d_ff")] == [512, 128, 2048]
+    assert (runs["1x4", 1].resolved["encoder_heads"], runs["bilstm", 1].resolved["architecture"]) == (4, "bilstm")
 
 
 def test_first_seeds_come_first_and_nothing_is_trained_twice(run_study):
@@ -211,6 +251,9 @@ def test_a_real_study_and_its_tables_on_another_machine(cli, toy_study, tmp_path
     assert [[run["steps"] for run in row["runs"]] for row in summary["variants"]] == [[12, 12], [12], [12], [12], [12]]
     assert tied["changes"] == {"tie_kv": True} and tied["parameters"] < base["parameters"]
     assert 0 < tied["p_value"] <= 1
+    assert (summary["judged_by"], tied["difference"]) == ("nll", tied["mean"]["nll"] - base["mean"]["nll"])
+    items = json.loads((folder / "runs" / "base-seed1" / "valid_items.json").read_text())["scores"]
+    assert len(items) == 20 and max(items) < 0
     scored = [
         (folder / "runs" / "base-seed1" / f"valid_{name}.txt").read_text() for name in ("translations", "references")
     ]

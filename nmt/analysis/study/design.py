@@ -14,6 +14,7 @@ from nmt.training.settings import BUDGETS
 BASE = "base"
 SECTIONS = ("task", "corpus", BASE, "variants")
 TASKS = ("translation", "tagging", "lm")
+OWN_KEYS = ("label", "seeds")  # of a variant, beside its settings
 SPANS = ("steps", "warmup_steps", "validate_every")
 
 
@@ -24,6 +25,7 @@ class Variant:
     topic: str  # the first setting that it changes; a table leaves some space where the topic changes
     seeds: list[int]
     settings: dict[str, Any]  # the base's, with its own on top
+    as_written: dict[str, Any]  # the same without --set
 
 
 @dataclass(frozen=True)
@@ -67,7 +69,8 @@ def read_design(path: Path, overrides: Mapping[str, object]) -> Design:
     if task not in TASKS:
         raise UserError(f"{path}: task = {task!r}: choose one of {', '.join(TASKS)}.")
 
-    first = _variant(path, BASE, base | dict(overrides), {})
+    first = _variant(path, BASE, base | dict(overrides), None)
+    first = replace(first, as_written={key: value for key, value in base.items() if key not in OWN_KEYS})
     steps = first.settings.get("steps")
     if (task == "translation" or steps is not None) and (type(steps) is not int or steps < 1):
         raise UserError(f"{path}: [base] needs `steps = N`, the number of steps that every run gets.")
@@ -75,11 +78,12 @@ def read_design(path: Path, overrides: Mapping[str, object]) -> Design:
     for name, table in variants.items():
         if not (isinstance(table, dict) and re.fullmatch(r"\w[\w.-]*", name)) or name.lower() in found:
             raise UserError(f"{path}: variants.{name} must be a table with its own name of letters, digits, - and _.")
-        found[name.lower()] = _variant(path, name, table, first.settings)
+        found[name.lower()] = _variant(path, name, table, first)
     return Design(path, task, corpus, list(found.values()))
 
 
-def _variant(path: Path, name: str, table: dict[str, Any], inherited: dict[str, Any]) -> Variant:
+def _variant(path: Path, name: str, table: dict[str, Any], base: Variant | None) -> Variant:
+    inherited, as_written = (base.settings, base.as_written) if base else ({}, {})
     own = dict(table)
     label = str(own.pop("label", name))
     seeds = own.pop("seeds", [1])
@@ -97,4 +101,4 @@ def _variant(path: Path, name: str, table: dict[str, Any], inherited: dict[str, 
     if budgets:  # a variant's own budget replaces the base's
         inherited = {key: value for key, value in inherited.items() if key not in BUDGETS}
     topic = BASE if name == BASE else next(iter(own), "")
-    return Variant(name, label, topic, seeds, inherited | own)
+    return Variant(name, label, topic, seeds, inherited | own, as_written | own)

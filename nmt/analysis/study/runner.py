@@ -4,6 +4,7 @@ import logging
 import math
 import shutil
 import time
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import zip_longest
 from pathlib import Path
@@ -13,6 +14,7 @@ from nmt.analysis.study import budget
 from nmt.analysis.study.design import Design, Variant
 from nmt.analysis.study.subject import Subject
 from nmt.analysis.study.summary import Outcome, summarise, write_summary
+from nmt.config import as_text
 from nmt.errors import UserError
 from nmt.folder import locked, read_json, write_json
 
@@ -34,6 +36,7 @@ class Study:
         self.subject = subject
         self.folder = folder
         self.runs = self._list_runs()
+        self.altered = self._altered_by_overrides()
         self.plan: dict[str, Any] = {}
 
     def run(self, command: str, minutes: float | None = None, keep_weights: bool = False) -> dict[str, Any]:
@@ -43,6 +46,9 @@ class Study:
             raise UserError(f"{self.design.path}: --minutes fits the base's steps, and it has none. Add --set steps=N.")
         if not (self.folder / PLAN).exists() and any(self.folder.glob("[!.]*")):
             raise UserError(f"{self.folder}: holds files that are not a study's. Choose another --out.")
+        for variant in self.design.variants:
+            if variant.name in self.altered:
+                log.warning("With --set, “%s” has %s.", variant.label, self.altered[variant.name])
         with locked(self.folder):
             self._make_plan(command, minutes, deadline)
             waiting = [run for run in self._in_order() if not self._finished(run)]
@@ -77,6 +83,22 @@ class Study:
                     raise UserError(f"{self.design.path}: {variant.name}: {error}") from None
                 runs[variant.name, seed] = next((old for old in runs.values() if old.resolved == run.resolved), run)
         return runs
+
+    def _altered_by_overrides(self) -> dict[str, str]:
+        """For each variant that --set has made into another comparison than the file's, what it now compares."""
+
+        def contrast(base: dict[str, Any], own: dict[str, Any]) -> dict[str, tuple[Any, Any]]:
+            base, own = self.subject.resolve(base), self.subject.resolve(own)
+            return {key: (value, base.get(key)) for key, value in own.items() if value != base.get(key)}
+
+        base, altered = self.design.base, {}
+        for variant in self.design.variants[1:]:
+            now = contrast(base.settings, variant.settings)
+            with suppress(UserError):  # --set may be what mends the file
+                if now != contrast(base.as_written, variant.as_written):
+                    said = [f"{key} {as_text(own)} (base {as_text(other)})" for key, (own, other) in now.items()]
+                    altered[variant.name] = ", ".join(said) or "the base's settings"
+        return altered
 
     def _in_order(self) -> list[Run]:
         """Every variant's first seed before any second one, so that a study cut short still has every row."""
@@ -153,12 +175,14 @@ class Study:
     def _outcome(self, variant: Variant) -> Outcome:
         base, own = (self.runs[each.name, each.seeds[0]].resolved for each in (self.design.base, variant))
         changes = {key: value for key, value in own.items() if value != base[key] and key != "seed"}
+        altered = self.altered.get(variant.name)
         if not changes:
             variant = self.design.base  # with all its seeds
         runs = {seed: self.runs[variant.name, seed] for seed in variant.seeds}
         results = {seed: result for seed, run in runs.items() if (result := self._finished(run))}
         failed = [seed for seed, run in runs.items() if self._recorded(run).get("failed")]
-        return Outcome(changes, results, failed, [self.folder / "runs" / runs[seed].name for seed in results])
+        folders = [self.folder / "runs" / runs[seed].name for seed in results]
+        return Outcome(changes, results, failed, folders, altered)
 
     def _write_tables(self, test: bool) -> dict[str, Any]:
         outcomes = [self._outcome(variant) for variant in self.design.variants]

@@ -28,10 +28,20 @@ class SummedScores:
 
     def finished(self, run: Path, items: Sequence[float]) -> dict[str, Any]:
         """Keep each validation item's score for the paired test, and give the run's results."""
-        write_json(run / ITEMS, {"scores": items})
+        keep_items(run, items)
         return read_json(run / RESULTS) | {"settings": read_json(run / CONFIG)["settings"]}
 
-    def paired_test(self, base: Path, runs: list[Path]) -> tuple[list[float | None], str]:
-        first, *others = (np.array(read_json(run / ITEMS)["scores"]) for run in [base, *runs])
-        p_values = [bootstrap_p_value(other - first) if len(other) == len(first) > 1 else None for other in others]
-        return p_values, f"a paired bootstrap over {self.item} with {RESAMPLES:,} resamples"
+    def paired_test(self, base: Path, runs: list[Path], key: str) -> tuple[list[float | None], str]:
+        return paired_test_of_items(base, runs, self.item)
+
+
+def keep_items(run: Path, items: Sequence[float]) -> None:
+    write_json(run / ITEMS, {"scores": items})
+
+
+def paired_test_of_items(base: Path, runs: list[Path], item: str) -> tuple[list[float | None], str]:
+    """For a measure that is a sum of the scores that each run has kept."""
+    files = [run / ITEMS for run in [base, *runs]]
+    first, *others = (np.array(read_json(file)["scores"] if file.exists() else []) for file in files)
+    p_values = [bootstrap_p_value(other - first) if len(other) == len(first) > 1 else None for other in others]
+    return p_values, f"a paired bootstrap over {item} with {RESAMPLES:,} resamples"

@@ -9,16 +9,21 @@ from typing import Any
 
 from nmt.analysis.significance import PAIRED_TEST, paired_p_values
 from nmt.analysis.study.subject import Measure
+from nmt.analysis.study.summed import keep_items, paired_test_of_items
 from nmt.folder import CONFIG, RESULTS, read_json
 from nmt.text.batching import sample_rows
+from nmt.text.cleaning import clean_source, clean_target
 from nmt.text.lines import read_lines, write_lines
 from nmt.translation.data.corpus import Corpus
 from nmt.translation.data.locate import locate
-from nmt.translation.data.prepare import prepare
+from nmt.translation.data.prepare import MAX_VALID_PIECES, prepare
 from nmt.translation.project import VALID_TRANSLATIONS, project_folder
 from nmt.translation.training.settings import PRESETS, TranslationSettings
 
 REFERENCES = "valid_references.txt"
+HARDLY_TRANSLATES = 5  # BLEU
+FEWEST_FOR_BLEU = 200  # pairs
+NLL_TEST_PAIRS = 500  # NLL is steady enough on so many
 
 
 def studies_folder() -> Path:
@@ -33,8 +38,8 @@ class TranslationSubject:
     source: str | None
     target: str | None
     measures: Sequence[Measure] = (
-        Measure("bleu", "BLEU", 1),
-        Measure("nll", "NLL", 3),
+        Measure("bleu", "BLEU", 1, floor=HARDLY_TRANSLATES, fewest_items=FEWEST_FOR_BLEU),
+        Measure("nll", "NLL", 3, lower_is_better=True, scaled_by=("vocab_size", "joint_vocab")),
         Measure("accuracy", "Acc. %", 1, scale=100),
     )
     details: Sequence[Measure] = ()
@@ -71,17 +76,31 @@ class TranslationSubject:
         )
         train_to_compare(arguments, run, _data_folder(settings, study))
         config, results = read_json(run / CONFIG), read_json(run / RESULTS)
-        references = list(read_lines(_data_folder(settings, study) / f"valid.{config['target']}"))
-        write_lines(
-            run / REFERENCES, (references[row] for row in sample_rows(len(references), results["valid"]["pairs"]))
-        )
+        files = (_data_folder(settings, study) / f"valid.{config[side]}" for side in ("source", "target"))
+        valid = list(zip(*map(read_lines, files), strict=True))
+        scored = [valid[row] for row in sample_rows(len(valid), results["valid"]["pairs"])]
+        write_lines(run / REFERENCES, (reference for _, reference in scored))
+        keep_items(run, _log_probabilities(run, scored[:NLL_TEST_PAIRS], config["settings"]["device"]))
         return results | results["valid"] | {"settings": config["settings"]}
 
-    def paired_test(self, base: Path, runs: list[Path]) -> tuple[list[float | None], str]:
+    def paired_test(self, base: Path, runs: list[Path], key: str) -> tuple[list[float | None], str]:
         references, baseline = (list(read_lines(base / name)) for name in (REFERENCES, VALID_TRANSLATIONS))
         paired = [run for run in runs if list(read_lines(run / REFERENCES)) == references]  # valid_size may differ
-        p_values = paired_p_values(baseline, [list(read_lines(run / VALID_TRANSLATIONS)) for run in paired], references)
-        return [dict(zip(paired, p_values, strict=True)).get(run) for run in runs], PAIRED_TEST
+        if key == "nll":
+            p_values, name = paired_test_of_items(base, paired, f"up to {NLL_TEST_PAIRS} of the pairs")
+        else:
+            systems = [list(read_lines(run / VALID_TRANSLATIONS)) for run in paired]
+            p_values, name = [*paired_p_values(baseline, systems, references)], PAIRED_TEST
+        return [dict(zip(paired, p_values, strict=True)).get(run) for run in runs], name
+
+
+def _log_probabilities(run: Path, pairs: list[tuple[str, str]], device: str | None) -> list[float]:
+    from nmt.translation.inference.engine import Engine
+
+    engine = Engine.load(run, exact=True, device=device)
+    sources = engine.source.encode([clean_source(source) for source, _ in pairs])
+    targets = engine.target.encode([clean_target(target) for _, target in pairs])
+    return engine.log_probabilities(*([ids[:MAX_VALID_PIECES] for ids in side] for side in (sources, targets)))
 
 
 def _load(settings: dict[str, Any]) -> TranslationSettings:
