@@ -1,27 +1,25 @@
 """What the report says of the run itself: its data, settings, test scores and learning curve."""
 
 import math
+from dataclasses import replace
+from pathlib import Path
 
 from nmt.analysis.study.summary import millions
-from nmt.analysis.tables import Table, signed
+from nmt.analysis.study.translation import HARDLY_TRANSLATES
+from nmt.analysis.tables import Table
+from nmt.config import as_text
 from nmt.progress import duration
+from nmt.reporting import on_settings
 from nmt.reporting.answer import Answer, counted, listing, not_run
 from nmt.reporting.evidence import PRIVATE_TRANSLATIONS, Evidence, Json
+from nmt.translation.convert.store import HUB
 
-SETTING_COLUMNS = 3  # pairs of a setting and its value, side by side
 CURVE = "learning_curve.pdf"
 FLAT = 0.01  # a smaller change in NLL, which is 1% of perplexity, is no trend
-
-SHAPE = {
-    "transformer": "d_model d_k d_ff encoder_layers decoder_layers encoder_heads decoder_heads cross_heads "
-    "tie_kv pre_norm",
-    "bilstm": "d_model encoder_layers decoder_layers",
-}
-RECIPE = (
-    "tie_embeddings vocab_size joint_vocab dropout label_smoothing "
-    "optimizer learning_rate schedule warmup_steps batch_tokens accumulate clip_norm seed"
-)
-EXTRAS = "sampled_pieces weight_decay average consistency low_rank"  # shown only when in use
+WIDE_GAP = 0.5  # between training and validation NLL
+SAME_SEARCH, SAME_SET = 0.3, 2  # BLEU: smaller differences between two searches, and two sets, are not worth a word
+NAMES = {"transformer": "Transformer", "bilstm": "BiLSTM"}
+NAMES |= {"adam": "Adam", "sgd": "SGD", "rmsprop": "RMSprop", "muon": "Muon"}
 
 
 def setup(evidence: Evidence) -> str:
@@ -36,44 +34,45 @@ def setup(evidence: Evidence) -> str:
         f"Hardware: {evidence.results['hardware']}."
     )
     if "valid_before" in evidence.results:
-        text += " The model was fine-tuned from another."
+        text += f" The model was fine-tuned from {_model_name(config.get('parent'))}."
+    if synthetic := data.get("synthetic"):
+        teachers = [_model_name(name) for stage in synthetic["stages"] for name in stage["teachers"]]
+        if not all(stage["teachers"] for stage in synthetic["stages"]):
+            teachers.append("a model trained on the real pairs")
+        makers = listing(dict.fromkeys(teachers))
+        text += f" It also learnt from {counted(synthetic['pairs'], 'synthetic pair')}, translated by {makers}."
     return text
 
 
-def shown_settings(settings: Json) -> dict[str, str]:
-    keys = ["architecture", *SHAPE[settings["architecture"]].split(), *RECIPE.split()]
-    keys += [key for key in EXTRAS.split() if settings.get(key)]  # an older run may lack one
-    return {key: setting_text(settings[key]) for key in keys}
+def _model_name(name: str | None) -> str:
+    """Without the folders of the user's machine."""
+    if not name:
+        return "another"
+    return name if name.startswith(HUB) else Path(name).name
 
 
-def setting_text(value: object) -> str:
-    if value is None:
-        return "auto"
-    return f"{value:g}" if isinstance(value, float) else str(value).lower()
+def caveat(evidence: Evidence) -> str:
+    """For whatever is concluded from the model, if it has learnt too little for that."""
+    reached = evidence.results["valid"]["bleu"]
+    if reached >= HARDLY_TRANSLATES:
+        return ""
+    return f"The model reaches only {reached:.1f} BLEU, and one that translates may be quite unlike it."
 
 
-def parameters(evidence: Evidence, from_study: list[str]) -> Answer:
-    settings = shown_settings(evidence.config["settings"])
-    results = evidence.results
+def parameters(evidence: Evidence, from_study: str) -> Answer:
+    settings, results = evidence.config["settings"], evidence.results
     valid = results["valid"]
     text = (
         f"The reported model has {millions(results['parameters'])} parameters and the settings below. It trained for "
         f"{counted(results['steps'], 'step')} ({results['epochs']:.1f} epochs, {duration(results['train_seconds'])}). "
-        f"The checkpoint of step {results['best_step']:,} was best on validation, where it has NLL {valid['nll']:.3f}, "
-        f"token accuracy {valid['accuracy']:.1%} and greedy BLEU {valid['bleu']:.1f}."
+        f"Validation chose the checkpoint of step {results['best_step']:,}. "
+        f"On {counted(valid['pairs'], 'validation pair')} "
+        f"it has NLL {valid['nll']:.3f}, token accuracy {valid['accuracy']:.1%} and greedy BLEU {valid['bleu']:.1f}."
     )
-    brief = "{architecture}, width {d_model}, dropout {dropout}, {optimizer} at {learning_rate}."
-    brief = brief.format_map(settings).capitalize().replace("Bilstm", "BiLSTM")
-    return Answer("Best parameters", brief, [" ".join([text, *from_study])], _settings_table(settings))
-
-
-def _settings_table(settings: dict[str, str]) -> Table:
-    """It is filled column by column."""
-    pairs = list(settings.items())
-    height = math.ceil(len(pairs) / SETTING_COLUMNS)
-    pairs += [("", "")] * (SETTING_COLUMNS * height - len(pairs))
-    rows = [[cell for pair in pairs[row::height] for cell in pair] for row in range(height)]
-    return Table(["Setting", "Value"] * SETTING_COLUMNS, [rows], "lr" * SETTING_COLUMNS)
+    words = {key: NAMES.get(as_text(value), as_text(value)) for key, value in settings.items()}
+    brief = "{architecture}, width {d_model}, dropout {dropout}, {optimizer} at {learning_rate}.".format_map(words)
+    table, note = on_settings.table(settings), on_settings.meanings(settings)
+    return Answer("Best parameters", brief, [text], table, note=note, inference=from_study, caveat=caveat(evidence))
 
 
 def public_test(evidence: Evidence) -> Answer:
@@ -90,14 +89,25 @@ def public_test(evidence: Evidence) -> Answer:
 
 def private_test(evidence: Evidence) -> Answer:
     title = "BLEU on the private test set"
+    last_step = []
+    if evidence.config.get("settings", {}).get("learn_validation"):
+        last_step.append(
+            f"The translations in {PRIVATE_TRANSLATIONS} are by a copy of the model that went on to learn the "
+            "validation pairs too. Every score in this report is of the model before that step."
+        )
     if "private_test" in evidence.results:
         note = f"The references of this set were given. Its translations are in {PRIVATE_TRANSLATIONS}."
-        return _test_scores(title, evidence, "private_test", note)
+        answer = _test_scores(title, evidence, "private_test", note)
+        return replace(answer, text=answer.text + last_step)
     if evidence.private_lines is None:
         return not_run(title, "The run translated no private test set.")
     lines = counted(evidence.private_lines, "line")
     text = f"The references are hidden, so there is no score. The translations ({lines}) are in {PRIVATE_TRANSLATIONS}."
-    return Answer(title, f"References hidden; {lines} translated.", [text])
+    inference = "The validation score of item 1 is the only guide to what they will get."
+    if public := evidence.results.get("public_test"):
+        expected = public["beam" if evidence.config["decoding"]["beam"] > 1 else "greedy"]["bleu"]
+        inference = f"If this set is like the public one, they should score about {expected:.0f} BLEU."
+    return Answer(title, f"References hidden; {lines} translated.", [text, *last_step], inference=inference)
 
 
 def _test_scores(title: str, evidence: Evidence, split: str, note: str) -> Answer:
@@ -109,7 +119,7 @@ def _test_scores(title: str, evidence: Evidence, split: str, note: str) -> Answe
         [name, f"{each['bleu']:.2f}", f"{each['chrf']:.2f}", *(f"{each[f'bleu_{n}']:.4f}" for n in range(1, 5))]
         for name, each in searches.items()
     ]
-    header = ["Search", "sacreBLEU", "chrF", *(f"Bleu_{n}" for n in range(1, 5))]
+    table = Table(["Search", "sacreBLEU", "chrF", *(f"Bleu_{n}" for n in range(1, 5))], [rows], "lrrrrrr")
     text = f"On {counted(best['lines'], 'sentence')}, sacreBLEU is {greedy['bleu']:.2f} with greedy search and "
     text += f"{best['bleu']:.2f} with a beam of {best['beam']}. "
     search = "that beam" if chosen_beam > 1 else "greedy search"
@@ -120,27 +130,73 @@ def _test_scores(title: str, evidence: Evidence, split: str, note: str) -> Answe
     if seen := evidence.config["data"]["overlap"][split]:
         text += f" Training also held {seen:,} of these sentences, which flatters the scores."
     brief = listing(f"{each['bleu']:.2f} ({name.lower()})" for name, each in searches.items())
-    return Answer(title, f"sacreBLEU {brief}.", [text], Table(header, [rows], "lrrrrrr"), note=note)
+    inference = _from_scores(greedy["bleu"], best["bleu"], evidence.results["valid"]["bleu"])
+    return Answer(title, f"sacreBLEU {brief}.", [text], table, note=note, inference=inference)
+
+
+def _from_scores(greedy: float, beam: float, valid: float) -> str:
+    if max(greedy, beam) < HARDLY_TRANSLATES:
+        return "The model does not translate this set yet. It needs more training, or more text of this kind."
+    if beam - greedy > SAME_SEARCH:
+        search = "Beam search pays: the likeliest next piece does not always lead to the best sentence."
+    elif greedy - beam > SAME_SEARCH:
+        search = "Beam search does harm here: the sentences that the model finds likelier are not better ones."
+    else:
+        search = "Beam search makes little difference here."
+    if abs(greedy - valid) <= SAME_SET:
+        return f"{search} Greedy BLEU is close to validation's, so that score holds on unseen text."
+    if greedy > valid:
+        return f"{search} Greedy BLEU is {greedy - valid:.1f} above validation's, so this set seems the easier one."
+    return f"{search} Greedy BLEU is {valid - greedy:.1f} below validation's, which overstates it for such text."
 
 
 def curve(evidence: Evidence) -> Answer:
+    """The curve follows a sample, so only its changes are quoted: a checkpoint has one validation NLL, in item 1."""
     points = [point for point in evidence.metrics if math.isfinite(point["valid_nll"])]
     first, last = points[0], points[-1]
     lowest = min(points, key=lambda point: point["valid_nll"])
-    reached = f"lowest, {lowest['valid_nll']:.3f}, at step {lowest['step']:,}"
-    text = f"Validation NLL is {first['valid_nll']:.3f} at step {first['step']:,} and {reached}."
-    rise = last["valid_nll"] - lowest["valid_nll"]
     gap = last["valid_nll"] - last["train_nll"]
-    late = points[int(0.8 * (len(points) - 1))]
+    text = []
+    if first is not last:
+        text.append(
+            f"From step {first['step']:,} to step {last['step']:,}, training NLL goes from {first['train_nll']:.2f} "
+            f"to {last['train_nll']:.2f}."
+        )
+    if first is not lowest:
+        fall = first["valid_nll"] - lowest["valid_nll"]
+        text.append(f"Validation NLL falls by {fall:.2f}, to its lowest at step {lowest['step']:,}.")
+    brief, ending, inference = _ending(points, lowest)
+    text += [ending, f"It ends {abs(gap):.2f} {'above' if gap > 0 else 'below'} training NLL."]
+    if gap > WIDE_GAP:
+        inference += (
+            " The gap shows that it fits the training pairs much better than new ones, so more data should help."
+        )
+    note = (
+        "NLL is in nats a target piece, without dropout or label smoothing. The curves follow a fixed sample of each "
+        "set, so they show the trend; the validation NLL of the reported model is the one in item 1."
+    )
+    return Answer("Training and validation NLL", brief, [" ".join(text)], figure=CURVE, note=note, inference=inference)
+
+
+def _ending(points: list[Json], lowest: Json) -> tuple[str, str, str]:
+    """How the validation curve ends: for the checklist, as an observation, and what follows from it."""
+    last, late = points[-1], points[int(0.8 * (len(points) - 1))]
+    if late is last:
+        observed = f"Validation NLL was measured only once, at step {last['step']:,}."
+        return observed, observed, "One point shows no trend."
+    rise, fall = last["valid_nll"] - lowest["valid_nll"], late["valid_nll"] - last["valid_nll"]
     if rise > FLAT:
-        text += f" It then rises to {last['valid_nll']:.3f}"
-        if last["train_nll"] < lowest["train_nll"]:
-            text += " while training NLL goes on falling: the model overfits"
-        text += "."
-    elif late is not last:
-        change = last["valid_nll"] - late["valid_nll"]
-        trend = "It is still falling at the end" if -change > FLAT else "It is flat at the end"
-        text += f" {trend} ({signed(change, 3)} since step {late['step']:,})."
-    text += f" Training NLL ends at {last['train_nll']:.3f}, {abs(gap):.3f} {'below' if gap > 0 else 'above'} it."
-    note = "NLL is in nats a target piece, without dropout or label smoothing, on a fixed sample of each set."
-    return Answer("Training and validation NLL", f"Validation NLL is {reached}.", [text], figure=CURVE, note=note)
+        brief = f"Validation NLL rises after step {lowest['step']:,}"
+        observed = f"After step {lowest['step']:,}, validation NLL rises by {rise:.2f}"
+        if last["train_nll"] >= lowest["train_nll"]:
+            inference = "Training NLL does not fall either, so training is unstable: a lower learning rate may help."
+            return f"{brief}.", f"{observed}.", inference
+        inference = "From there on the model learns its training pairs by heart. Stronger regularisation should help."
+        return f"{brief}: the model overfits.", f"{observed} while training NLL falls: the model overfits.", inference
+    if fall > FLAT:
+        observed = f"It is still falling at the end, by {fall:.2f} since step {late['step']:,}."
+        inference = "The model does not overfit yet, and a longer run should improve it."
+        return "Validation NLL is still falling at the end.", observed, inference
+    observed = f"It is flat at the end, since step {late['step']:,}."
+    inference = "Training has converged on this schedule, and validation NLL shows no overfitting."
+    return "Validation NLL is flat at the end.", observed, inference

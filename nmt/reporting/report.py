@@ -2,20 +2,25 @@
 
 import logging
 import re
+import shutil
 import zlib
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from nmt.analysis.attention import AttentionMap, translate_with_maps
-from nmt.analysis.plots import plot_grid
+from nmt.analysis.attention import AttentionMap, attention_maps, translate_with_maps
 from nmt.analysis.study.summary import legend
 from nmt.errors import UserError
 from nmt.folder import METRICS
 from nmt.reporting import on_attention, on_run, on_study
 from nmt.reporting.answer import Answer
 from nmt.reporting.evidence import Evidence, stamp
-from nmt.reporting.typeset import TEMPLATES, compile_pdf, fill
+from nmt.reporting.typeset import TEMPLATES, compile_pdf, fill, included_files
+from nmt.text.cleaning import clean_source
 from nmt.text.lines import read_lines
 from nmt.translation.project import held_out_file
+
+if TYPE_CHECKING:
+    from nmt.translation.inference.engine import Engine
 
 log = logging.getLogger(__name__)
 
@@ -25,10 +30,11 @@ LIBRARIES = (
     "The Transformer follows Vaswani et al., “Attention Is All You Need” (2017). Built with PyTorch (Paszke et al., "
     "2019), SentencePiece (Kudo and Richardson, 2018) and NumPy (Harris et al., 2020). Scores are by sacreBLEU (Post, "
     "2018), with BLEU (Papineni et al., 2002), chrF (Popović, 2015) and the BLEU of nlg-eval (Sharma et al., 2017). "
-    "Plots are by Matplotlib (Hunter, 2007) and seaborn (Waskom, 2021). nmt report wrote every number and sentence "
+    "Plots are by Matplotlib (Hunter, 2007). nmt report wrote every number and sentence "
     "from the result files."
 )
-EXAMPLE = "Two children in yellow raincoats feed the ducks, and their grandmother watches."
+EXAMPLE = "Two children in raincoats feed the ducks in the park."  # for a run that has lost its data
+EXAMPLE_PIECES = 11  # with the end of the sentence, as many as a map on the page has room to label
 
 
 def write_report(
@@ -66,32 +72,37 @@ def write_report(
     (out / PDF).unlink(missing_ok=True)  # an older one must not outlive its source
     source.write_text(text, encoding="utf-8")
     plot_curve(evidence.folder / METRICS, out / on_run.CURVE)
-    if "encoder" in attention.weights:
-        plot_grid(attention, "encoder", [out / on_attention.FIGURE], title=False)
+    on_attention.draw_encoder(attention, out)
+    for name, path in included_files(source, template.parent).items():  # so that the folder compiles anywhere
+        if not (out / name).exists() or (out / name).stat().st_mtime < path.stat().st_mtime:
+            (out / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(path, out / name)
     if missing := [str(number) for number, item in enumerate(items, 1) if not item.done]:
         log.info("Shown as not run: %s. docs/report.md says what each item needs.", ", ".join(missing))
+    if tentative := [str(number) for number, item in enumerate(items, 1) if item.caveat]:
+        log.info("Shown as tentative: %s. The first page says why.", ", ".join(tentative))
     return compile_pdf(source, template.parent) or source
 
 
 def answers(evidence: Evidence, attention: AttentionMap) -> list[Answer]:
-    study = evidence.study
+    study, caveat = evidence.study, on_run.caveat(evidence)
     return [
-        on_run.parameters(evidence, on_study.best(study)),
+        on_run.parameters(evidence, on_study.best(study, evidence.config["settings"])),
         on_run.public_test(evidence),
         on_run.private_test(evidence),
         on_run.curve(evidence),
         on_study.hyperparameters(study),
-        on_attention.encoder_layers(attention, evidence.heads),
+        on_attention.encoder_layers(attention, evidence.heads, caveat),
         on_study.eight_heads(study),
-        on_attention.head_roles(evidence.heads),
+        on_attention.head_roles(evidence.heads, caveat),
         on_study.tied(study),
         on_study.epoch_time(study),
     ]
 
 
-def stamps(pdf: Path) -> set[str]:
-    """The runs that a PDF says it reports. pdfTeX leaves a file's information uncompressed."""
-    return set(re.findall(rf"/{STAMP_KEY} ?\((\w+)\)", pdf.read_bytes().decode("latin-1")))
+def stamps(report: Path) -> set[str]:
+    """The runs that a PDF or its source says it reports. pdfTeX leaves a file's information uncompressed."""
+    return set(re.findall(rf"/{STAMP_KEY} ?\((\w+)\)", report.read_bytes().decode("latin-1")))
 
 
 def _checksum(body: str) -> str:
@@ -110,12 +121,22 @@ def _refuse_to_overwrite(out: Path) -> None:
 
 
 def _example_map(evidence: Evidence, example: str | None, device: str | None) -> AttentionMap:
-    """By default our own sentence, or a validation sentence about as long for a model that cannot take that whole."""
+    from nmt.translation.inference.engine import Engine
     from nmt.translation.inference.translator import Translator
 
-    translator, language = Translator.load(evidence.folder, device=device), evidence.config["source"]
-    if example or (language in ("en", "eng") and len(translator.trace([EXAMPLE])[0].segments) == 1):
-        return translate_with_maps(translator, [example or EXAMPLE])[0]
-    if not (valid := held_out_file(evidence.folder, "valid", language)).exists():
+    engine, language = Engine.load(evidence.folder, exact=True, device=device), evidence.config["source"]
+    valid = held_out_file(evidence.folder, "valid", language)
+    if not example and valid.exists():
+        return next(attention_maps(engine, [(_legible_sentence(engine, valid), [])]))  # the encoder reads no target
+    if not example and language not in ("en", "eng"):
         raise UserError(f"{evidence.folder}: its data is not with it. Give a sentence to plot with --text.")
-    return translate_with_maps(translator, [min(read_lines(valid), key=lambda line: abs(len(line) - len(EXAMPLE)))])[0]
+    return translate_with_maps(Translator(engine, retry=False), [example or EXAMPLE])[0]  # a retry cuts it up
+
+
+def _legible_sentence(engine: "Engine", path: Path) -> list[int]:
+    """The ids of the line that is nearest to the right length, and has the most whole words."""
+    lines = [clean_source(line) for line in read_lines(path)]
+    wanted = EXAMPLE_PIECES - len(engine.source_prefix)
+    encoded = zip(engine.source.encode(lines), lines, strict=True)
+    ids, _ = min(encoded, key=lambda each: (not each[0], abs(len(each[0]) - wanted), -len(each[1].split())))
+    return ids

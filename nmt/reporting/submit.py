@@ -1,31 +1,35 @@
 """`nmt submit`: one zip file with the code, a run's settings, its report and its private test translations."""
 
 import logging
+import posixpath
 import re
-import shlex
 import zipfile
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from pathlib import Path
 
+import jinja2
+
 from nmt.errors import UserError
-from nmt.folder import CONFIG, REQUEST, member, read_json, replacing
+from nmt.folder import CONFIG, REQUEST, RESULTS, member, read_json, replacing
+from nmt.progress import duration
 from nmt.reporting.evidence import PRIVATE_TRANSLATIONS, Json, stamp
-from nmt.reporting.report import FOLDER, PDF, stamps
+from nmt.reporting.report import FOLDER, PDF, SOURCE, stamps
+from nmt.reporting.script import monolingual_files, script_for, unpacked_models
+from nmt.reporting.typeset import TEMPLATES, included_files
 from nmt.text.lines import read_lines
 from nmt.translation.project import CHECKOUT, held_out_file
 
 log = logging.getLogger(__name__)
 
-SCRIPT = "run.sh"
+SCRIPT, README = "run.sh", "README.md"
 # What is listed is packed, and nothing else: no data, no weights, and never the project's own report.
 CODE = (
-    *("train.py", "translate.py", "pyproject.toml", "README.md", "LICENSE*", "data/README.md", "checkpoints/README.md"),
+    *("train.py", "translate.py", SCRIPT, "pyproject.toml", "LICENSE*", "data/README.md", "checkpoints/README.md"),
     *("nmt/**/*", "scripts/**/*", "tests/**/*", "docs/**/*", "studies/*.toml"),
     "checkpoints/*/README.md",  # the bundled model's card: installing needs its folder
 )
-OF_THE_MACHINE = ("device", "precision")  # chosen afresh wherever the script runs
 FOLDER_NAME = re.compile(r"\w[\w .+-]*(?<![ .])")
-SETTINGS_ARRAY = re.compile(r"^SETTINGS=\(\n.*?^\)$", re.MULTILINE | re.DOTALL)
+CODE_OR_LINK = re.compile(r"(?s)```.*?```|`[^`\n]*`|!?\[(?P<text>[^\]]*)\]\((?P<path>[^)#:\s]+)(#[^)\s]*)?\)")
 
 
 def submit(name: str, run: Path, report: Path | None, out: Path, project: Path) -> Path:
@@ -33,24 +37,29 @@ def submit(name: str, run: Path, report: Path | None, out: Path, project: Path) 
     if not FOLDER_NAME.fullmatch(name):
         raise UserError(f"{name!r} cannot name a folder. Use letters, digits, - and _; --out says where the zip goes.")
     config = read_json(member(run, CONFIG))
-    handed_in = {PRIVATE_TRANSLATIONS: _translations(run, config), PDF: _report(run, report)}
-    request = read_json(member(run, REQUEST))
-    script = _script(project / SCRIPT, config, request["corpus"])
+    translations, pdf = _translations(run, config), _report(run, report)
+    request, results = read_json(member(run, REQUEST)), read_json(member(run, RESULTS))
     if config["data"]["demonstration"]:
         log.warning("%s is the demonstration on %s, not a run on your own data.", run, config["data"]["corpus"])
-    if request["init"]:
-        log.warning("%s was fine-tuned from another model, which is not packed: run.sh trains afresh.", run)
+    for model in unpacked_models(request):
+        log.warning("%s learnt from %s, which is not packed: run.sh trains afresh, by its own recipe.", run, model)
+
+    code = dict(_code(project))
+    files = _report_source(run, pdf) | code | {PRIVATE_TRANSLATIONS: translations, PDF: pdf}
+    rewritten = {
+        inside: _without_dead_links(inside, path.read_text(encoding="utf-8"), code)
+        for inside, path in code.items()
+        if path.suffix == ".md" and not path.is_relative_to(project / "nmt")
+    }
+    rewritten[SCRIPT] = script_for(project / SCRIPT, request, config, results)
 
     out.mkdir(parents=True, exist_ok=True)
     archive = out / f"{name}.zip"
-    with (
-        replacing(archive) as partial,
-        zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as packed,
-    ):
-        for inside, path in [*handed_in.items(), *_code(project)]:
-            packed.write(path, f"{name}/{inside}")
-        entry = zipfile.ZipInfo.from_file(project / SCRIPT, f"{name}/{SCRIPT}", strict_timestamps=False)
-        packed.writestr(entry, script)
+    with replacing(archive) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as packed:
+        packed.writestr(f"{name}/{README}", _readme(name, files, request, config, results))
+        for inside, path in files.items():
+            entry = zipfile.ZipInfo.from_file(path, f"{name}/{inside}", strict_timestamps=False)
+            packed.writestr(entry, rewritten.get(inside) or path.read_bytes(), zipfile.ZIP_DEFLATED)
     return archive
 
 
@@ -90,20 +99,39 @@ def _report(run: Path, given: Path | None) -> Path:
     return pdf
 
 
-def _script(path: Path, config: Json, corpora: list[str]) -> str:
-    """run.sh with every setting of the run spelt out, so that no later change of a preset can alter it."""
-    options = [["--source", config["source"], "--target", config["target"]]]
-    options += [["--corpus", name] for name in corpora]
-    afresh = config["settings"] | {"low_rank": 0}  # there is no parent to update
-    for key, value in afresh.items():
-        if key not in OF_THE_MACHINE:
-            text = "auto" if value is None else str(value).lower()
-            options.append(["--set", f"{key}={text}"])
-    array = "SETTINGS=(\n" + "".join(f"  {shlex.join(words)}\n" for words in options) + ")"
-    script, found = SETTINGS_ARRAY.subn(lambda _: array, path.read_text(encoding="utf-8"), count=1)
-    if not found:
-        raise UserError(f"{path}: its settings were not found. Keep them between the lines `SETTINGS=(` and `)`.")
-    return script
+def _report_source(run: Path, pdf: Path) -> dict[str, Path]:
+    """The LaTeX source and the files that it includes. A PDF that was compiled elsewhere may have come alone."""
+    for source in (pdf.with_suffix(".tex"), run / FOLDER / SOURCE):
+        if source.exists() and stamps(source) == {stamp(run)}:
+            return {SOURCE: source} | included_files(source, source.parent)
+    log.warning("This run's %s is neither beside %s nor in %s, so it is not packed.", SOURCE, pdf, run / FOLDER)
+    return {}
+
+
+def _readme(name: str, files: Collection[str], request: Json, config: Json, results: Json) -> str:
+    text = (TEMPLATES / README).read_text(encoding="utf-8")
+    return jinja2.Template(text, trim_blocks=True, keep_trailing_newline=True).render(
+        name=name,
+        files=files,
+        request=request,
+        config=config,
+        results=results,
+        duration=duration(results["train_seconds"]),
+        repeatable=not unpacked_models(request),
+        monolingual=monolingual_files(request),
+    )
+
+
+def _without_dead_links(inside: str, markdown: str, packed: Collection[str]) -> str:
+    """A link to what is not packed becomes its text."""
+
+    def kept(link: re.Match[str]) -> str:
+        if not link["path"]:
+            return link[0]
+        target = posixpath.normpath(posixpath.join(posixpath.dirname(inside), link["path"]))
+        return link[0] if target in packed else link["text"]
+
+    return CODE_OR_LINK.sub(kept, markdown)
 
 
 def _code(project: Path) -> Iterator[tuple[str, Path]]:

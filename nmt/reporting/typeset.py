@@ -20,6 +20,8 @@ log = logging.getLogger(__name__)
 
 TEMPLATES = Path(__file__).parent / "templates"
 INSTALL = "sudo apt install texlive-latex-recommended lmodern (or MacTeX, or MiKTeX)"
+INCLUSION = re.compile(r"\\(?:includegraphics|input|include|usepackage|documentclass)\s*(?:\[[^\]]*\])?\s*\{([^{}]+)\}")
+SUFFIXES = ("", ".pdf", ".png", ".jpg", ".jpeg", ".tex", ".sty", ".cls")  # which LaTeX adds to a name
 
 
 class Latex(str):
@@ -53,6 +55,14 @@ def _as_latex(value: object) -> str:
     if isinstance(value, Table):
         return value.latex()
     return value if isinstance(value, Latex) else escape(value)
+
+
+def included_files(source: Path, folder: Path) -> dict[str, Path]:
+    """The pictures and styles in `folder` that `source` names, each under the name by which LaTeX looks for it."""
+    lists = INCLUSION.findall(source.read_text(encoding="utf-8", errors="replace"))
+    names = [Path(name.strip() + suffix) for each in lists for name in each.split(",") for suffix in SUFFIXES]
+    inside = [name for name in names if not name.is_absolute() and ".." not in name.parts]
+    return {name.as_posix(): folder / name for name in inside if (folder / name).is_file()}
 
 
 def compile_pdf(source: Path, search: Path) -> Path | None:

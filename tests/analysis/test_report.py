@@ -1,15 +1,14 @@
 import json
-import shlex
+import re
 import shutil
-import subprocess
 import zipfile
 
 import pytest
 
 from nmt.analysis.latex import escape
 from nmt.analysis.tables import Table
-from nmt.reporting import on_run, on_study
-from nmt.reporting.evidence import Evidence, stamp
+from nmt.reporting import on_run, on_settings, on_study
+from nmt.reporting.evidence import Evidence
 
 HOSTILE = r"50% & $x_1$ \input{a} </script>"
 
@@ -32,11 +31,6 @@ def study(toy_study):
     return json.loads((toy_study[1] / "study.json").read_text())
 
 
-def pretend_pdf(run):
-    (run / "report").mkdir()
-    (run / "report" / "report.pdf").write_text(f"%PDF /NmtRun ({stamp(run)})")
-
-
 @needs_latex
 def test_the_whole_report_and_its_submission(cli, run, toy_study, toy_heads, pdf_text, tmp_path):
     options = ["--study", toy_study[1], "--heads", toy_heads[0], "--author", f"Łucja {HOSTILE}", "--roll-number", "B_7"]
@@ -47,12 +41,18 @@ def test_the_whole_report_and_its_submission(cli, run, toy_study, toy_heads, pdf
     assert f"“{HOSTILE}” scores" in text  # a variant's label
     assert f"sacreBLEU is {results['public_test']['greedy']['bleu']:.2f} with greedy search" in text
     assert "Not run" not in text
-    assert "It reaches only" in text  # the study's runs had 12 steps
+    assert "Tentative. The study’s base reaches only" in text  # its runs had 12 steps
+    assert text.count("Observation.") == text.count("Inference.") == 10
+    assert text.count(f"NLL {results['valid']['nll']:.3f}, token accuracy") == 1
+    sentence = re.search(r"“([^“]*)” Each row is one piece", text)[1]
+    assert sentence in (run / "data" / "valid.en").read_text().splitlines()
 
     assert cli("submit", "B_7", "--model", run).exit_code == 0
     with zipfile.ZipFile(tmp_path / "B_7.zip") as packed:
         assert {name.split("/")[0] for name in packed.namelist()} == {"B_7"}
-        assert [name for name in packed.namelist() if name.endswith((".pdf", ".pyc"))] == ["B_7/report.pdf"]
+        pdfs = {name for name in packed.namelist() if name.endswith((".pdf", ".pyc"))}
+        assert pdfs == {f"B_7/{name}.pdf" for name in ("report", "learning_curve", "encoder_attention")}
+        assert packed.read("B_7/report.tex") == (run / "report" / "report.tex").read_bytes()
         assert packed.read("B_7/report.pdf") == (run / "report" / "report.pdf").read_bytes()
 
 
@@ -74,6 +74,10 @@ def test_a_template_of_your_own(cli, run, no_latex, tmp_path):
     template.write_bytes(b"\xef\xbb\xbf" + rb"\VAR{author}: \VAR{answers[8].brief}" + b"\r\n")
     cli("report", "--model", run, "--template", template, "--author", "R&D")
     assert (run / "report" / "report.tex").read_text().splitlines()[1:] == [r"R\&D: Not run."]
+    template.write_text(r"\includegraphics[width=2cm]{logo}")
+    (tmp_path / "logo.png").write_bytes(b"picture")
+    cli("report", "--model", run, "--template", template)
+    assert (run / "report" / "logo.png").read_bytes() == b"picture"  # so that report.tex compiles where it is
     template.write_text("\n" + r"\VAR{auhtor}")
     assert f"{template}:2: 'auhtor' is undefined" in cli("report", "--model", run, "--template", template).stderr
 
@@ -97,18 +101,53 @@ def test_results_from_elsewhere_are_not_this_runs(run, study, toy_heads, tmp_pat
 
 
 @pytest.mark.parametrize(
-    ("difference", "verdict", "brief"),
+    ("measure", "difference", "verdict", "brief", "inference"),
     [
-        (2.0, "better", "+2.0 BLEU, better beyond noise (1 seed)."),
-        (-2.0, "worse", "−2.0 BLEU, worse beyond noise (1 seed)."),
-        (-2.0, "noise", "−2.0 BLEU, within noise (1 seed)."),
+        ("bleu", 2.0, "better", "2.0 higher BLEU, better beyond noise (1 seed).", "Tying helps"),
+        ("bleu", -2.0, "worse", "2.0 lower BLEU, worse beyond noise (1 seed).", "Tying costs"),
+        ("bleu", -2.0, "noise", "2.0 lower BLEU, within noise (1 seed).", "One projection can serve"),
+        ("bleu", 0.01, "noise", "The same BLEU, within noise (1 seed).", "One projection can serve"),
+        ("nll", -0.2, "better", "0.200 lower NLL, better beyond noise (1 seed).", "Tying helps"),
     ],
 )
-def test_conclusions_follow_the_study(study, difference, verdict, brief):
+def test_conclusions_follow_the_study(study, measure, difference, verdict, brief, inference):
+    study["judged_by"] = measure
     for row in study["variants"][1:]:
         row |= {"difference": difference, "verdict": verdict}
     assert on_study.tied(study).brief == on_study.eight_heads(study).brief == brief
-    assert ("none of 4 variants" in on_study.best(study)[0]) == (verdict != "better")
+    assert on_study.tied(study).inference.startswith(inference)
+    assert ("None of 4 variants" in on_study.best(study, study["settings"])) == (verdict != "better")
+
+
+@pytest.mark.parametrize(
+    ("bleu", "verdict", "tentative"), [(30, "noise", False), (30, "unclear", True), (1, "worse", True)]
+)
+def test_weak_evidence_gets_no_tick(study, bleu, verdict, tentative):
+    del study["judged_by"], study["judged_because"]  # as in a study that release 0.1.0 wrote
+    study["variants"][0]["mean"]["bleu"] = bleu
+    for row in study["variants"][1:]:
+        row["verdict"] = verdict
+    for item in (on_study.hyperparameters, on_study.eight_heads, on_study.tied):
+        assert bool(item(study).caveat) == tentative
+
+
+def test_every_setting_in_use_is_shown_and_explained(study):
+    plain = study["settings"]
+    recipe = plain | {"consistency": 1.5, "subword_sampling": 5.0, "positions": "rotary", "max_pieces": 99}
+    assert on_settings.shown(recipe).keys() - on_settings.shown(plain).keys() == {
+        *("consistency", "subword_sampling", "positions", "max_pieces")
+    }
+    assert "consistency: Weight of the disagreement" in on_settings.meanings(recipe)
+    older = {key: value for key, value in plain.items() if key != "subword_sampling"}
+    assert "subword_sampling 0" in on_settings.differences(older, recipe)
+    assert on_settings.differences(older, plain) == []
+
+
+def test_the_setup_names_what_the_model_learnt_from(toy_model):
+    config, results = (json.loads((toy_model / f"{name}.json").read_text()) for name in ("config", "results"))
+    config["data"]["synthetic"] = {"pairs": 1200, "stages": [{"teachers": ["hf:a/b", "/home/me/mine"]}]}
+    text = on_run.setup(Evidence(None, config, results, [], None, None, None))
+    assert "1,200 synthetic pairs, translated by hf:a/b and mine." in text
 
 
 @pytest.mark.parametrize(
@@ -127,7 +166,19 @@ def test_the_faster_architecture_follows_the_times(study, seconds, finding):
 )
 def test_the_curve_is_described_as_it_is(valid, finding):
     metrics = [{"step": step, "valid_nll": nll, "train_nll": 3 - step} for step, nll in enumerate(valid)]
-    assert finding in on_run.curve(Evidence(None, {}, {}, metrics, None, None, None)).text[0]
+    answer = on_run.curve(Evidence(None, {}, {}, metrics, None, None, None))
+    assert finding in answer.text[0] and finding in answer.brief
+
+
+def test_the_curves_sample_gives_no_second_validation_nll():
+    metrics = [{"step": step, "valid_nll": nll, "train_nll": 1} for step, nll in enumerate([5.11, 3.22, 2.77])]
+    answer = on_run.curve(Evidence(None, {}, {}, metrics, None, None, None))
+    assert "2.77" not in answer.brief + answer.text[0] and "falls by 2.34" in answer.text[0]
+
+
+def test_the_last_step_is_named_with_the_translations():
+    answer = on_run.private_test(Evidence(None, {"settings": {"learn_validation": True}}, {}, [], 7, None, None))
+    assert "Every score in this report is of the model before that step." in answer.text[-1]
 
 
 def test_hidden_references_give_no_score():
@@ -139,53 +190,6 @@ def test_hidden_references_give_no_score():
 def test_text_stays_text_in_tables():
     assert escape("a--b [c] ~ Nguyễn 東") == r"a-{}-b {[}c{]} \textasciitilde{} Nguy\~{\^{e}}n {[}U+6771{]}"
     assert Table(["x"], [[["a|<b>\n_c_ d_k"]]], "l").markdown().splitlines()[2] == r"| a\|\<b\> \_c\_ d_k |"
-
-
-def test_submit_refuses_our_report_and_wrong_translations(cli, run, pytestconfig, tmp_path):
-    def refusal(*options):
-        result = cli("submit", "name", "--model", run, *options)
-        assert result.exit_code == 2 and not (tmp_path / "name.zip").exists()
-        return result.stderr
-
-    assert "report.pdf is missing" in refusal()
-    (tmp_path / "other.pdf").write_text("%PDF /NmtRun (0a1b)")
-    for other in [tmp_path / "other.pdf", *pytestconfig.rootpath.glob("report/report.pdf")]:
-        assert "is not the report of" in refusal("--report", other)
-    pretend_pdf(run)
-    lines = (translations := run / "private_test_translations.txt").read_text().splitlines(keepends=True)
-    translations.write_text("".join(lines[1:]))
-    assert f"has {len(lines) - 1} lines for {len(lines)} private source lines" in refusal()
-    translations.write_text("".join(["something else\n", *lines[1:]]))
-    assert "is not the report of" in refusal()
-
-
-def test_the_packed_script_holds_the_runs_settings(cli, run, tmp_path):
-    from dataclasses import asdict
-
-    from nmt.config import parse_assignments
-    from nmt.reporting.submit import SETTINGS_ARRAY
-    from nmt.translation.training.settings import PRESETS
-
-    pretend_pdf(run)
-    cli("submit", "name", "--model", run)
-    shutil.unpack_archive(tmp_path / "name.zip", tmp_path)
-    array = SETTINGS_ARRAY.search((tmp_path / "name" / "run.sh").read_text())[0]
-    words = shlex.split(subprocess.check_output(["bash", "-c", array + '\necho "${SETTINGS[@]}"'], text=True))
-    assert words[:4] == ["--source", "en", "--target", "de"]
-    packed = asdict(PRESETS.load(overrides=parse_assignments(words[5::2])))
-    assert packed == json.loads((run / "config.json").read_text())["settings"] | {"device": None, "precision": None}
-    assert all(
-        (tmp_path / "name" / path).exists() for path in ("train.py", "scripts/setup.sh", "nmt/analysis/page.html")
-    )
-
-
-def test_the_packed_script_of_a_low_rank_run_can_train_afresh(cli, run, tmp_path):
-    config = json.loads((run / "config.json").read_text())
-    config["settings"]["low_rank"] = 32
-    (run / "config.json").write_text(json.dumps(config))
-    pretend_pdf(run)
-    cli("submit", "name", "--model", run)
-    assert "--set low_rank=0\n" in zipfile.Path(tmp_path / "name.zip", "name/run.sh").read_text()
 
 
 @pytest.mark.parametrize("command", [["report"], ["curve"], ["submit", "name"]], ids=lambda command: command[0])

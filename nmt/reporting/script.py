@@ -1,0 +1,50 @@
+"""The run.sh of a submission: the project's own, with the options that repeat one run."""
+
+import re
+import shlex
+from pathlib import Path
+
+from nmt.config import as_text
+from nmt.errors import UserError
+from nmt.reporting.evidence import Json
+from nmt.training.settings import BUDGETS
+from nmt.translation.convert.store import HUB
+
+SETTINGS_ARRAY = re.compile(r"^SETTINGS=\(\n(.*?)^\)$", re.MULTILINE | re.DOTALL)
+OF_THE_MACHINE = ("device", "precision")  # chosen afresh wherever the script runs
+
+
+def unpacked_models(request: Json) -> list[str]:
+    """The parent and the teachers that only this machine has."""
+    return [name for name in [request["init"], *request.get("teachers", [])] if name and not name.startswith(HUB)]
+
+
+def monolingual_files(request: Json) -> list[str]:
+    """Where the script looks for them."""
+    return [f"monolingual/{Path(path).name}" for path in request.get("monolingual", [])]
+
+
+def script_for(path: Path, request: Json, config: Json, results: Json) -> str:
+    """Every setting is spelt out, so that no later change of a preset can alter the run."""
+    script = path.read_text(encoding="utf-8")
+    if not (array := SETTINGS_ARRAY.search(script)):
+        raise UserError(f"{path}: its settings were not found. Keep them between the lines `SETTINGS=(` and `)`.")
+    options = [["--source", request["source"], "--target", request["target"]]]
+    options += [["--corpus", name] for name in request["corpus"]]
+    if unpacked_models(request):  # the run's settings suit a model that starts from those, and no other
+        options.append(["--set", f"encoding={config['settings']['encoding']}"])
+        recipe = array[1]
+    else:
+        options += [["--init", request["init"]]] if request["init"] else []
+        options += [["--teacher", name] for name in request.get("teachers", [])]
+        options += [["--monolingual", name] for name in monolingual_files(request)]
+        options += [["--set", f"{key}={as_text(value)}"] for key, value in _pinned(config["settings"], results).items()]
+        recipe = ""
+    lines = "".join(f"  {shlex.join(words)}\n" for words in options)
+    return script[: array.start(1)] + lines + recipe + script[array.end(1) :]
+
+
+def _pinned(settings: Json, results: Json) -> Json:
+    if settings["minutes"]:  # which would buy another machine another number of steps
+        settings = settings | dict.fromkeys(BUDGETS) | {"steps": results["steps"]}
+    return {key: value for key, value in settings.items() if key not in OF_THE_MACHINE}
