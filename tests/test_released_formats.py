@@ -80,8 +80,11 @@ def test_stopped_runs_end_as_they_would_have(expected, caplog):
 
 
 def test_a_study_gives_its_tables_again_and_a_stopped_one_goes_on(cli, expected):
-    table = Path("study/study.md").read_text()
-    assert cli("study", "study.toml", "--out", "study", "--tables-only").stdout == table
+    stored = read_json(Path("study/study.json"))["variants"]
+    table = cli("study", "study.toml", "--out", "study", "--tables-only").stdout
+    assert "Verdicts go by NLL" in table and "The paired test has not been run" in table  # its BLEU is nearly zero
+    for old, new in zip(stored, read_json(Path("study/study.json"))["variants"], strict=True):
+        assert new | {key: old[key] for key in old.keys() & {"difference", "margin", "p_value", "verdict"}} == old
     result = cli("study", "study.toml", "--data", "corpus", "--out", "stopped-study")
     assert "Run 1 of 1: tied-seed1" in result.stderr and "from step 3," in result.stderr
     before, after = (read_json(Path(name, "study.json"))["variants"][1]["mean"] for name in ("study", "stopped-study"))

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from itertools import combinations
 from typing import Any
 
-from sacrebleu.metrics import CHRF
+from sacrebleu.metrics import BLEU, CHRF
 
 from nmt.analysis.significance import LEVEL, PAIRED_TEST, RESAMPLES, resample
 from nmt.analysis.tables import Table, signed
@@ -30,7 +30,7 @@ def compare(systems: Mapping[str, list[str]], references: list[list[str]]) -> di
     for name, lines in zip(names, translations, strict=True):
         warn_of_mismatches(lines, references[0], f"{name}: ")
 
-    metrics = {"bleu": bleu_metric(references), "chrf": CHRF()}
+    metrics: dict[str, BLEU | CHRF] = {"bleu": bleu_metric(references), "chrf": CHRF()}
     scores: dict[str, dict[str, Any]] = {name: {"name": name} for name in names}
     pairs: dict[tuple[str, str], dict[str, Any]] = {
         (baseline, name): {"system": name, "baseline": baseline} for baseline, name in combinations(names, 2)

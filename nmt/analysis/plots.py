@@ -131,7 +131,7 @@ def _paint(axes: Axes, shades: np.ndarray, left: float, top: float, width: float
 
 def _colour_bar(axes: Axes, left: float, top: float, height: float) -> None:
     _paint(axes, np.linspace(1, 0, COLOURS.N)[:, None], left, top, BAR, height)
-    for weight, shade in zip(TICKS, SCALE(TICKS), strict=True):
+    for weight, shade in zip(TICKS, np.asarray(SCALE(TICKS)), strict=True):
         axes.text(left + BAR + GAP / 2, top + height * (1 - shade), f"{weight:g}", size=LABEL_SIZE, va="center")
     axes.text(left + BAR + BESIDE_BAR - LINE / 2, top + height / 2, "Weight", ha="center", va="center", rotation=90)
 

@@ -45,18 +45,18 @@ def submit(name: str, run: Path, report: Path | None, out: Path, project: Path) 
         log.warning("%s learnt from %s, which is not packed: run.sh trains afresh, by its own recipe.", run, model)
 
     code = dict(_code(project))
-    files = _report_source(run, pdf) | code | {PRIVATE_TRANSLATIONS: translations, PDF: pdf}
+    files = _report_source(run, pdf) | code | {PRIVATE_TRANSLATIONS: translations, PDF: pdf, README: TEMPLATES / README}
     rewritten = {
         inside: _without_dead_links(inside, path.read_text(encoding="utf-8"), code)
         for inside, path in code.items()
         if path.suffix == ".md" and not path.is_relative_to(project / "nmt")
     }
+    rewritten[README] = _readme(name, files, request, config, results)
     rewritten[SCRIPT] = script_for(project / SCRIPT, request, config, results)
 
     out.mkdir(parents=True, exist_ok=True)
     archive = out / f"{name}.zip"
     with replacing(archive) as partial, zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED) as packed:
-        packed.writestr(f"{name}/{README}", _readme(name, files, request, config, results))
         for inside, path in files.items():
             entry = zipfile.ZipInfo.from_file(path, f"{name}/{inside}", strict_timestamps=False)
             packed.writestr(entry, rewritten.get(inside) or path.read_bytes(), zipfile.ZIP_DEFLATED)

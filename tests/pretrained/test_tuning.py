@@ -13,7 +13,7 @@ import nmt
 from nmt.errors import UserError
 from nmt.folder import read_json, read_tensors
 from nmt.hardware import Hardware
-from nmt.reporting import on_run
+from nmt.reporting import on_run, on_settings
 from nmt.reporting.evidence import gather
 from nmt.text.sequences import Sequences
 from nmt.translation.convert.store import package_folder
@@ -135,5 +135,5 @@ def test_its_report_counts_the_stored_weights_and_claims_no_choice_of_beam(saved
     run = nmt.train(data, init=saved("t5")[0], out=tmp_path / "run", **QUICK)
     evidence = gather(run, None, None)
     assert evidence.results["parameters"] == sum(weight.numel() for weight in Package.load(run).network.parameters())
-    assert on_run.shown_settings(evidence.config["settings"])["low_rank"] == "32"
+    assert on_settings.shown(evidence.config["settings"])["low_rank"] == 32
     assert "Validation chose" not in on_run.public_test(evidence).text[0]

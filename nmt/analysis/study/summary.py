@@ -72,7 +72,7 @@ def summarise(design: Design, outcomes: list[Outcome], subject: Subject, test: b
         "judged_by": key,
         "judged_because": reason,
         "seed_noise": asdict(noise) if noise else None,
-        "paired_test": test_name,
+        "paired_test": test_name if any(row.get("p_value") for row in rows) else None,
         "variants": rows,
     }
 
