@@ -68,7 +68,7 @@ class ScriptedEngine:
         self.workers, self.hardware = 1, SimpleNamespace(threads=1)
         self.aligner = self
         self.package = Manifest(
-            spec=Spec(source_size=len(self.source), target_size=len(self.target)),
+            spec=Spec(source_size=len(self.source), target_size=len(self.target), shared_embeddings=True),
             source=source,
             target=target,
             max_pieces=max_pieces,
@@ -76,7 +76,7 @@ class ScriptedEngine:
             search=SearchOptions(beam=1),
         )
 
-    def search(self, sources, options, batch_size=None, n_best=1, aligned=0):
+    def search(self, sources, options, batch_size=None, n_best=1, aligned=0, phrases=()):
         texts = self.source.decode(sources)
         self.read += texts
         replies = [[reply] if isinstance(reply, str) else reply for reply in map(self.reply, texts)]

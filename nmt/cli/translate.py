@@ -20,6 +20,7 @@ from nmt.progress import bar
 from nmt.translation.model.options import MAX_BEAM
 
 if TYPE_CHECKING:
+    from nmt.translation.inference.glossary.terms import Glossary
     from nmt.translation.inference.results import Flags
     from nmt.translation.inference.translator import Translator
 
@@ -28,7 +29,7 @@ log = logging.getLogger(__name__)
 FIRST_LINES = 16
 READER_CHECK_SECONDS = 0.1
 
-_Search = tuple[int | None, int | None, float | None]  # beam, batch size, length penalty
+_Search = tuple[int | None, int | None, float | None, "Glossary | None"]  # first: beam, batch size, length penalty
 
 
 def translate(
@@ -36,6 +37,9 @@ def translate(
     model: options.Models = None,
     source: options.Source = None,
     target: options.Target = None,
+    glossary: Annotated[
+        Path | None, Option(help="A table of terms and their translations, or of words to keep.", metavar="FILE")
+    ] = None,
     beam: Annotated[int | None, Option(help="1 is greedy. [default: best on validation]", min=1, max=MAX_BEAM)] = None,
     length_penalty: Annotated[
         float | None, Option(help="Higher favours longer translations. [default: best on validation]", min=0)
@@ -68,10 +72,11 @@ def translate(
     """Translate a document, or plain text with one line out for each line in."""
     from nmt.translation.inference import files
     from nmt.translation.inference.default import default_model
+    from nmt.translation.inference.glossary.terms import Glossary
     from nmt.translation.inference.translator import Translator
 
-    if score and (beam or n_best or attention or flags):
-        raise UserError("--score searches for nothing, so leave out --beam, --n-best, --attention and --flags.")
+    if score and (beam or n_best or attention or flags or glossary):
+        raise UserError("--score does not search, so leave out --beam, --n-best, --attention, --flags and --glossary.")
     if attention and any(attention.glob("*.npz")):
         raise UserError(f"{attention}: it holds attention weights already. Give --attention a new folder.")
     named, model = model, model or [default_model(source, target)]
@@ -85,13 +90,15 @@ def translate(
         raise UserError(f"--n-best, --score and --attention take plain text, not {format}. Give --format text.")
     if format == "docx" and not output and sys.stdout.isatty():
         raise UserError("A DOCX cannot be shown here. Name the result with --output FILE.")
-    _check_written_files([file, score], output, flags)
+    _check_written_files([file, score, glossary], output, flags)
     with _gc_frozen():
         translator = Translator.load(
             model, exact=exact or bool(attention or score), threads=threads, device=device, source=source, target=target
         )
 
-    search = beam, batch_size, length_penalty
+    package = translator.engine.package
+    terms = Glossary.load(glossary, package.source, package.target, encoding or "utf-8") if glossary else None
+    search = beam, batch_size, length_penalty, terms
     with _printing_to(output):
         if score:
             _print_scores(translator, file, score, encoding or "utf-8")

@@ -11,6 +11,7 @@ import torch
 from torch import Tensor
 
 from nmt.decoding.loops import has_loop
+from nmt.decoding.phrases import Phrase, steered
 from nmt.decoding.search import Hypothesis, search
 from nmt.hardware import Hardware
 from nmt.layers.attention import Record
@@ -93,6 +94,7 @@ class Engine:
         batch_size: int | None = None,
         n_best: int = 1,
         aligned: int = 0,
+        phrases: Sequence[Sequence[Phrase]] = (),  # for each source, those that its search is steered towards
     ) -> list[list[Hypothesis]]:
         """For each source its best hypotheses, best first. The first `aligned` have links, if the backend gives any."""
         heads = self.aligner.mixture.heads if aligned else []
@@ -100,12 +102,14 @@ class Engine:
         pad, _, bos, eos = self.specials
         prompt = [bos, *self.target_prefix]
         found: list[list[Hypothesis]] = [[] for _ in sources]
-        in_use = self.hardware.in_use() if self.backend.uses_torch else nullcontext()
-        with in_use, self.backend.decoder() as decoder, watching(decoder, heads) as watcher:
-            for rows in self.backend.batches(sequences.lengths + 1, options.beam, batch_size):
+        backend = self.scoring_backend if any(phrases) else self.backend
+        in_use = self.hardware.in_use() if backend.uses_torch else nullcontext()
+        with in_use, backend.decoder() as decoder, watching(decoder, heads) as watcher:
+            for rows in backend.batches(sequences.lengths + 1, options.beam, batch_size):
                 source, limits = sequences.padded(rows, eos, pad=pad), max_lengths(sequences.lengths[rows])
                 may_loop = [has_loop(sources[row]) for row in rows.tolist()]
-                results = search(decoder, source, limits, options.beam, options.length_penalty, may_loop, prompt)
+                searched = steered(decoder, [phrases[row] for row in rows.tolist()], prompt) if phrases else decoder
+                results = search(searched, source, limits, options.beam, options.length_penalty, may_loop, prompt)
                 if watcher:
                     self.aligner.add_links(results, aligned, watcher)
                 for row, ranked in zip(rows.tolist(), results, strict=True):

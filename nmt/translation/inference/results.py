@@ -2,12 +2,14 @@
 
 import math
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
 from statistics import fmean
 from typing import TYPE_CHECKING, NamedTuple
 
 from nmt.text.marked import Marked
+from nmt.translation.inference.guards.checks import Verdict
 from nmt.translation.inference.guards.spans import WORD_CHARACTER
 
 if TYPE_CHECKING:
@@ -46,6 +48,7 @@ class Step:
     segment: Segment
     marks: dict[str, str]  # what the model read in place of some text, and that text
     links: "np.ndarray | None"  # [target pieces, source pieces], once they are known
+    swaps: Sequence[tuple[str, str]] = ()  # target terms that the model read, and the source's own
 
 
 @dataclass(slots=True)
@@ -66,6 +69,13 @@ class Translation:
 
 
 Choices = list[Translation]  # for one text, best first; never empty
+
+
+class Attempt(NamedTuple):
+    """At one passage."""
+
+    verdict: Verdict
+    choices: list[Translation]  # none if the verdict is WRONG
 
 
 def join(parts: list[Choices], separator: str) -> Choices:

@@ -14,12 +14,14 @@ from nmt.text.cleaning import clean_source
 from nmt.text.identifying import Identifier
 from nmt.text.lines import check_aligned, one_line
 from nmt.text.marked import Marked
+from nmt.translation.inference.glossary.enforcing import Enforcer, beam_for_terms
+from nmt.translation.inference.glossary.terms import Glossary
 from nmt.translation.inference.guards.checks import Verdict, has_letters, is_short, without_loops
 from nmt.translation.inference.guards.masking import Passage
 from nmt.translation.inference.guards.planning import Plan, Planner
 from nmt.translation.inference.guards.splitting import sentences
 from nmt.translation.inference.markup.lines import Line, Markup, size
-from nmt.translation.inference.results import NO_FLAGS, Choices, Flag, Flags, Segment, Step, Translation, join
+from nmt.translation.inference.results import NO_FLAGS, Attempt, Choices, Flag, Flags, Segment, Step, Translation, join
 from nmt.translation.model.options import MAX_LENGTH_PENALTY, SearchOptions
 from nmt.workers import Workers
 
@@ -38,16 +40,15 @@ class _Search(NamedTuple):
     options: SearchOptions
     batch_size: int | None
     n_best: int
+    glossary: Glossary | None
     aligned: bool = False
     after_cut: bool = False  # parts get no wider beam, or a bad model would take many times as long as a good one
 
     def at_least(self, beam: int) -> "_Search":
-        return self if self.options.beam >= beam else self._replace(options=replace(self.options, beam=beam))
+        return self if self.options.beam >= beam else self.with_beam(beam)
 
-
-class _Attempt(NamedTuple):
-    verdict: Verdict
-    choices: list[Translation]  # none if the verdict is WRONG
+    def with_beam(self, beam: int) -> "_Search":
+        return self._replace(options=replace(self.options, beam=beam))
 
 
 class Translator:
@@ -57,6 +58,7 @@ class Translator:
         self._retry, self._workers = retry, Workers()
         self._planner = Planner(self._package, engine.source, engine.target)
         self._markup = Markup(engine)
+        self._enforcer = Enforcer(engine, self._planner)
         self._identifier = Identifier(self._package.source, self._package.target)
 
     @classmethod
@@ -83,9 +85,10 @@ class Translator:
         beam: int | None = None,
         batch_size: int | None = None,
         length_penalty: float | None = None,
+        glossary: Glossary | None = None,
     ) -> list[str]:
         """One line for each line. The default search is the one that scored best on the model's validation set."""
-        return [text for text, _ in self.flagged(lines, beam, batch_size, length_penalty)]
+        return [text for text, _ in self.flagged(lines, beam, batch_size, length_penalty, glossary)]
 
     def flagged(
         self,
@@ -93,9 +96,10 @@ class Translator:
         beam: int | None = None,
         batch_size: int | None = None,
         length_penalty: float | None = None,
+        glossary: Glossary | None = None,
     ) -> list[tuple[str, Flags]]:
         """The same translations, each with the flags that tell what went wrong with it."""
-        return list(self._lines(lines, self._search(beam, batch_size, length_penalty, 1), texts_only=True))
+        return list(self._lines(lines, self._search(beam, batch_size, length_penalty, 1, glossary), texts_only=True))
 
     def translate_marked(
         self,
@@ -103,9 +107,10 @@ class Translator:
         beam: int | None = None,
         batch_size: int | None = None,
         length_penalty: float | None = None,
+        glossary: Glossary | None = None,
     ) -> list[tuple[Marked, Flags]]:
         """A document's segments. Each tag comes back once and properly nested, and points keep their order."""
-        return list(self._lines(segments, self._search(beam, batch_size, length_penalty, 1), texts_only=True))
+        return list(self._lines(segments, self._search(beam, batch_size, length_penalty, 1, glossary), texts_only=True))
 
     def translate_file(
         self,
@@ -126,9 +131,10 @@ class Translator:
         beam: int | None = None,
         batch_size: int | None = None,
         length_penalty: float | None = None,
+        glossary: Glossary | None = None,
     ) -> list[Translation]:
         """The same translations, each with its flags, its alignment and the pieces that the model read and wrote."""
-        return [choices[0] for choices in self.n_best(lines, 1, beam, batch_size, length_penalty)]
+        return [choices[0] for choices in self.n_best(lines, 1, beam, batch_size, length_penalty, glossary)]
 
     def n_best(
         self,
@@ -137,9 +143,10 @@ class Translator:
         beam: int | None = None,
         batch_size: int | None = None,
         length_penalty: float | None = None,
+        glossary: Glossary | None = None,
     ) -> list[Choices]:
         """Up to `n` different translations of each line, best first. The beam is at least `n` wide."""
-        return list(self._lines(lines, self._search(beam, batch_size, length_penalty, n)))
+        return list(self._lines(lines, self._search(beam, batch_size, length_penalty, n, glossary)))
 
     def score(self, sources: Sequence[str], targets: Sequence[str]) -> list[float]:
         """The natural log of each target's probability, given its source. Targets are scored as written."""
@@ -157,7 +164,9 @@ class Translator:
             scores += self.engine.log_probabilities(source_ids, target_ids)
         return scores
 
-    def _search(self, beam: int | None, batch_size: int | None, length_penalty: float | None, n: int) -> _Search:
+    def _search(
+        self, beam: int | None, batch_size: int | None, length_penalty: float | None, n: int, glossary: Glossary | None
+    ) -> _Search:
         if any(number is not None and number < 1 for number in (beam, batch_size, n)):
             raise UserError("The beam, the batch size and the number of translations must be 1 or more.")
         if length_penalty is None:
@@ -165,7 +174,7 @@ class Translator:
         elif not 0 <= length_penalty < MAX_LENGTH_PENALTY:
             raise UserError(f"The length penalty must be at least 0 and below {MAX_LENGTH_PENALTY}.")
         options = SearchOptions(beam=max(beam or self._package.search.beam, n), length_penalty=length_penalty)
-        return _Search(options, batch_size, n)
+        return _Search(options, batch_size, n, glossary)
 
     def _lines(self, lines: Iterable[Line], search: _Search, texts_only: bool = False) -> Iterator[Any]:
         if isinstance(lines, str):
@@ -195,7 +204,7 @@ class Translator:
         cleaned = [clean_source(line) for line in lines]
         split = [sentences(text, self._package.source) if has_letters(text) else [] for text in cleaned]
         texts = [sentence for line in split for sentence in line]
-        done = iter(self._follow(texts, [self._plan(text) for text in texts], search))
+        done = iter(self._follow(texts, [self._plan(text, search) for text in texts], search))
         results = []
         for line, text, parts in zip(lines, cleaned, split, strict=True):
             if parts:
@@ -207,7 +216,9 @@ class Translator:
             results.append(choices)
         return results
 
-    def _plan(self, sentence: str) -> Plan:
+    def _plan(self, sentence: str, search: _Search) -> Plan:
+        if search.glossary and (term := self._enforcer.alone(sentence, search.glossary)):
+            return [term]
         if self._identifier.is_in_target_language(sentence):
             return [Translation(sentence, [], frozenset({Flag.TARGET_LANGUAGE}))]
         return self._planner.plan(sentence)
@@ -227,11 +238,15 @@ class Translator:
 
     def _passages(self, passages: list[Passage], search: _Search) -> list[Choices]:
         """Most passages come out right at once. Some of the rest are searched again, and those still bad are cut."""
+        if search.glossary:
+            self._enforcer.mark(passages, search.glossary)
         attempts = self._attempt(passages, search)
         wider = search if search.after_cut else search.at_least(RETRY_BEAM)
         flawed = [row for row, attempt in enumerate(attempts) if attempt.verdict != Verdict.SOUND]
         retries = {}
         for row in flawed:
+            if attempts[row].verdict == Verdict.TERMLESS:
+                continue
             passage, stricter = passages[row], self._planner.stricter(passages[row])
             # A wider beam can avoid an invented number. For a lost placeholder, cutting is quicker and scores no worse.
             may_improve = attempts[row].verdict == Verdict.DOUBTFUL or passage.is_term
@@ -241,7 +256,8 @@ class Translator:
             if attempt.verdict < attempts[row].verdict:
                 attempts[row] = attempt
 
-        plans = {}
+        for_terms = search.with_beam(beam_for_terms(search.options.beam, search.n_best))
+        plans = self._enforcer.enforce(passages, attempts, partial(self._attempt, search=for_terms))
         for row in flawed:
             if attempts[row].verdict == Verdict.WRONG:
                 plans[row] = self._planner.simpler(passages[row], search.after_cut)
@@ -254,18 +270,19 @@ class Translator:
                 results[row] = choices
         return results
 
-    def _attempt(self, passages: list[Passage], search: _Search) -> list[_Attempt]:
+    def _attempt(self, passages: list[Passage], search: _Search) -> list[Attempt]:
         sources = self.engine.source.encode_by_word([passage.masked for passage in passages])
         if not sources:
             return []
         aligned = search.n_best if search.aligned else 0
-        found = self.engine.search(sources, search.options, search.batch_size, search.options.beam, aligned=aligned)
+        phrases = [passage.phrases for passage in passages] if search.glossary else []
+        found = self.engine.search(sources, search.options, search.batch_size, search.options.beam, aligned, phrases)
         tops = self.engine.target.decode([ranked[0].ids if ranked else [] for ranked in found])  # quicker in one call
         return [self._choose(*each, search) for each in zip(passages, sources, found, tops, strict=True)]
 
     def _choose(
         self, passage: Passage, source_ids: list[int], hypotheses: list["Hypothesis"], top: str, search: _Search
-    ) -> _Attempt:
+    ) -> Attempt:
         """The first `n_best` different translations among those that get the best verdict."""
         best, n = Verdict.WRONG, search.n_best
         choices: dict[str, Translation] = {}  # different pieces can spell the same text
@@ -275,6 +292,8 @@ class Translator:
             verdict = self._planner.judge(passage, text) if self._retry else Verdict.SOUND
             if self._retry and is_short(passage.masked, text, len(source_ids), len(hypothesis.ids)):
                 verdict = max(verdict, Verdict.SHORT)
+            if passage.terms and verdict < Verdict.TERMLESS and self._enforcer.lacks_terms(passage, text):
+                verdict = Verdict.TERMLESS
             if verdict < best:
                 best, choices = verdict, {}
             if verdict == best != Verdict.WRONG and len(choices) < n:
@@ -283,11 +302,11 @@ class Translator:
                 choice = Translation(text, [segment], _flags(passage, text, verdict))
                 if search.aligned:
                     marks = {mark: span.written for mark, span in passage.marks.items()}
-                    choice.trail = [Step(segment, marks, hypothesis.links)]
+                    choice.trail = [Step(segment, marks, hypothesis.links, passage.swaps)]
                 choices.setdefault(text, choice)
             if best == Verdict.SOUND and len(choices) == n:
                 break
-        return _Attempt(best, list(choices.values()))
+        return Attempt(best, list(choices.values()))
 
 
 def _flags(passage: Passage, translation: str, verdict: Verdict) -> Flags:

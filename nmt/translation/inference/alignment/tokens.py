@@ -6,7 +6,7 @@ The two differ by all that the guards did, so they are matched character by char
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import accumulate, pairwise
 from typing import NamedTuple
@@ -30,8 +30,18 @@ class Run:
     links: np.ndarray  # [target pieces, source pieces]
 
     @classmethod
-    def of(cls, source: list[str], target: list[str], links: np.ndarray, marks: Mapping[str, str]) -> "Run":
-        """From pieces as their vocabularies name them. What a mark stood for was copied, token by token."""
+    def of(
+        cls,
+        source: list[str],
+        target: list[str],
+        links: np.ndarray,
+        marks: Mapping[str, str],
+        swaps: Iterable[tuple[str, str]] = (),
+    ) -> "Run":
+        """From pieces as their vocabularies name them. What a mark stood for was copied, token by token.
+
+        Each of the `swaps` is a text that the model read, and the one that the source has in its place.
+        """
         source, target = list(map(_spelt, source)), list(map(_spelt, target))
         if marks:
             (source, columns, read), (target, rows, written) = _unmasked(source, marks), _unmasked(target, marks)
@@ -39,6 +49,11 @@ class Run:
             for mark in marks.keys() & read.keys() & written.keys():
                 links[written[mark]] = 0
                 links[written[mark], read[mark]] = 1
+        if swaps:
+            is_text = [bool(piece) for piece in source]
+            source, columns, _ = _unmasked(source, {"".join(read.split()): own for read, own in swaps})
+            firsts, places, shares = np.unique(columns, return_inverse=True, return_counts=True)
+            links = (np.add.reduceat(links * is_text, firsts, axis=1) / shares)[:, places]
         return cls(source, target, links)
 
     @classmethod
@@ -106,7 +121,7 @@ def _unmasked(pieces: list[str], marks: Mapping[str, str]) -> tuple[list[str], l
     spelt: list[str] = []
     origins: list[int] = []
     places = {}
-    for match in re.finditer("|".join([*marks, "$"]), text):
+    for match in re.finditer("|".join([*map(re.escape, marks), "$"]), text):
         while done < match.start():
             origins.append(bisect_right(ends, done))
             spelt.append(text[done : min(ends[origins[-1]], match.start())])

@@ -36,7 +36,8 @@ class Verdict(IntEnum):
     SOUND = 0
     DOUBTFUL = 1  # it has a number that the source has not, at least in digits, or makes a sentence of a term
     SHORT = 2
-    WRONG = 3
+    TERMLESS = 3  # it lacks a term of the glossary
+    WRONG = 4
 
 
 def has_letters(text: str) -> bool:

@@ -1,8 +1,9 @@
 """How a model gets its spans across. One that we trained reads a placeholder for each."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Protocol
+from typing import TYPE_CHECKING, Protocol
 
 from nmt.translation.inference.guards.checks import Verdict, judge_placeholders
 from nmt.translation.inference.guards.known import KnownWords, learnt_alphabet
@@ -11,6 +12,10 @@ from nmt.translation.inference.guards.quantities import Notation
 from nmt.translation.inference.guards.spans import LONGEST_WORD, PLACEHOLDERS, WORD_CHARACTER, Span, Spans
 from nmt.translation.inference.guards.style import Style
 from nmt.translation.model.conventions import SYMBOLS, Conventions
+
+if TYPE_CHECKING:
+    from nmt.decoding.phrases import Phrase
+    from nmt.translation.inference.glossary.wanted import Wanted
 
 _PLACED = re.compile(f"( ?)([{PLACEHOLDERS}])( ?)")
 _IN_WORD = re.compile(WORD_CHARACTER).match
@@ -26,6 +31,9 @@ class Passage:
     is_term: bool
     strict: bool = False  # the model has failed on it once, and is trusted with no span
     marks: dict[str, Span] = field(default_factory=dict)  # the spans that are masked, by what stands for each
+    terms: Sequence["Wanted"] = ()  # of the glossary
+    swaps: Sequence[tuple[str, str]] = ()  # target terms that were put into the text, and the source terms they replace
+    phrases: Sequence["Phrase"] = ()  # that the search is steered towards
 
 
 class Masking(Protocol):

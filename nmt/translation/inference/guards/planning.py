@@ -66,6 +66,9 @@ class Planner:
     def copy(self, text: str, failed: bool = False) -> Translation:
         return Translation(self._spans.copy(text), [], frozenset({Flag.COPIED}) if failed else NO_FLAGS)
 
+    def mask(self, passage: Passage) -> Passage | None:
+        return self._masking.mask(passage)
+
     def stricter(self, passage: Passage) -> Passage:
         """The passage with all its spans masked, lone digits too, if the model can take as many."""
         return self._masking.mask(replace(passage, spans=self._all_spans(passage), strict=True)) or passage

@@ -79,7 +79,7 @@ class Markup:
                 assert step.links is not None
                 source = self._engine.source.pieces(step.segment.source_ids)
                 target = self._engine.target.pieces(step.segment.target_ids)
-                runs.append(Run.of(source, target, step.links, step.marks))
+                runs.append(Run.of(source, target, step.links, step.marks, step.swaps))
         return runs
 
 

@@ -1,0 +1,174 @@
+"""Getting a passage's terms into its translation, where the model has not chosen them by itself.
+
+It then reads the passage again with the target terms in place of the source's, and the search is steered towards them.
+So it has no reason to write its own word, and it builds the sentence around the term. A term that it cannot spell, or
+has failed on that way too, crosses as a span.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+from typing import TYPE_CHECKING, NamedTuple
+
+from nmt.decoding.phrases import Phrase
+from nmt.translation.inference.glossary.forms import forms_of
+from nmt.translation.inference.glossary.spelling import Speller
+from nmt.translation.inference.glossary.terms import Glossary
+from nmt.translation.inference.glossary.wanted import Wanted, in_compound, missing, wanted
+from nmt.translation.inference.guards.checks import Verdict
+from nmt.translation.inference.guards.masking import Passage
+from nmt.translation.inference.guards.planning import Plan, Planner
+from nmt.translation.inference.guards.spans import Span
+from nmt.translation.inference.results import Attempt, Translation
+
+if TYPE_CHECKING:
+    from nmt.translation.inference.engine import Engine
+
+LONGEST_LONE_TERM = 80  # characters
+
+
+class _Try(NamedTuple):
+    pull: float  # nats for a word of six letters
+    swaps: bool = True  # the model reads the target terms in place of the source's
+    masks: bool = False  # it reads spans for the terms that the last try lacked
+
+
+# A strong pull makes a model hurry to its terms at the sentence's expense, so it is kept for those that need it.
+_TRIES = _Try(2.5), _Try(8.0), _Try(8.0, masks=True)
+# A model with a vocabulary for each language can make nothing of a target word in its source.
+_TRIES_WITHOUT_COPYING = _Try(5.0, swaps=False), _Try(5.0, swaps=False, masks=True)
+
+
+def beam_for_terms(beam: int, n_best: int) -> int:
+    """Two at least, so that an article can change. A wide one would gain little for its time."""
+    return max(min(beam, 3), 2, n_best)
+
+
+class Enforcer:
+    def __init__(self, engine: "Engine", planner: Planner) -> None:
+        self._planner, self._language = planner, engine.package.source
+        self._forms = forms_of(engine.package.target)
+        copies = engine.package.spec.shared_embeddings or not engine.package.conventions
+        self._tries = _TRIES if copies else _TRIES_WITHOUT_COPYING
+        self._speller = Speller(engine.target, self._forms, engine.source if copies else None)
+
+    def alone(self, sentence: str, glossary: Glossary) -> Translation | None:
+        """A sentence that is just a term, as on a button, needs no model."""
+        if len(sentence) <= LONGEST_LONE_TERM:
+            for match in glossary.find(sentence, self._language):
+                if (match.start, match.end) == (0, len(sentence)) and not match.inflected:
+                    return Translation(wanted(match, sentence, True, self._language, self._forms).shown, [])
+        return None
+
+    def mark(self, passages: list[Passage], glossary: Glossary) -> None:
+        """Give each its terms. A span, such as an address, has none inside it."""
+        for passage in passages:
+            passage.terms = [
+                wanted(match, passage.text, passage.starts, self._language, self._forms)
+                for match in glossary.find(passage.text, self._language)
+                if not any(_breaks(span, passage.text, edge) for span in passage.spans for edge in match[:2])
+            ]
+
+    def lacks_terms(self, passage: Passage, translation: str) -> bool:
+        """`translation` is as the model wrote it."""
+        text = self._planner.finish(passage, translation) if passage.marks else translation
+        return bool(missing(passage.terms, text, self._forms))
+
+    def enforce(
+        self, passages: list[Passage], attempts: list[Attempt], again: Callable[[list[Passage]], list[Attempt]]
+    ) -> dict[int, Plan]:
+        """Replace the `attempts` that lack a term. Returns plans for the rows that have to be cut around theirs."""
+        cases = {
+            row: _Case(passages[row], attempt.choices[0].text, self._lacking(passages[row], attempt))
+            for row, attempt in enumerate(attempts)
+            if attempt.verdict == Verdict.TERMLESS
+        }
+        for each in self._tries:
+            rewritten = {row: self._rewritten(case, each) for row, case in cases.items()}
+            tries = {row: passage for row, passage in rewritten.items() if passage}
+            for row, attempt in zip(tries, again(list(tries.values())), strict=True):
+                case = cases[row]
+                if attempt.verdict < Verdict.TERMLESS:
+                    attempts[row] = attempt
+                    del cases[row]
+                elif attempt.verdict == Verdict.WRONG:
+                    cases[row] = case._replace(passage=self._planner.stricter(case.passage), failed=case.lacking)
+                else:
+                    failed = self._lacking(case.passage, attempt)
+                    cases[row] = case._replace(lacking=case.lacking | failed, failed=failed)
+        return {row: self._planner.simpler(_with_spans(case), after_cut=True) for row, case in cases.items()}
+
+    def _lacking(self, passage: Passage, attempt: Attempt) -> frozenset[Wanted]:
+        """Of a term that comes several times, any may be the one that is missing."""
+        targets = {term.targets for term in missing(passage.terms, attempt.choices[0].text, self._forms)}
+        return frozenset(term for term in passage.terms if term.targets in targets)
+
+    def _rewritten(self, case: "_Case", how: _Try) -> Passage | None:
+        """None if it would have too many spans."""
+        passage = case.passage
+        masked = {term for term in case.lacking if not self._speller.can_spell(term.shown)}
+        if how.masks:
+            masked |= case.failed
+        swapped = sorted(case.lacking if how.swaps else masked)
+        text, done, spans = "", 0, []
+        parts: list[Wanted | Span] = [*swapped, *_spans_outside(passage, swapped)]
+        for part in sorted(parts, key=lambda each: each.start):
+            text += passage.text[done : part.start]
+            start, done = len(text), part.end
+            if isinstance(part, Span):
+                text += passage.text[part.start : part.end]
+                spans.append(part._replace(start=start, end=len(text)))
+            else:
+                text += part.shown
+                if part in masked:
+                    spans.append(Span(start, len(text), "word", part.shown))
+        text += passage.text[done:]
+
+        joined = {term for term in passage.terms if in_compound(term, case.draft, self._forms)} - case.lacking
+        phrases = self._phrases([term for term in passage.terms if term not in masked | joined], how.pull)
+        swaps = [(term.shown, passage.text[term.start : term.end]) for term in swapped]
+        strict = passage.strict or bool(masked)
+        return self._planner.mask(
+            replace(passage, text=text, masked=text, spans=spans, marks={}, strict=strict, phrases=phrases, swaps=swaps)
+        )
+
+    def _phrases(self, terms: list[Wanted], pull: float) -> list[Phrase]:
+        times, different = Counter(term.targets for term in terms), {term.targets: term for term in terms}
+        return [self._speller.phrase(term, times[targets], pull) for targets, term in different.items()]
+
+
+class _Case(NamedTuple):
+    """A passage whose translation lacks terms."""
+
+    passage: Passage
+    draft: str  # the model's own
+    lacking: frozenset[Wanted]  # in any try so far
+    failed: frozenset[Wanted] = frozenset()  # in the last
+
+
+def _with_spans(case: _Case) -> Passage:
+    """For cutting: its text stays, and the terms that it lacks are spans."""
+    spans = [Span(term.start, term.end, "word", term.shown) for term in case.lacking]
+    return replace(case.passage, spans=sorted(spans + _spans_outside(case.passage, case.lacking)))
+
+
+def _breaks(span: Span, text: str, edge: int) -> bool:
+    """Whether a term's edge is inside it. Neighbours that were merged into one span can be parted again."""
+    is_seam = " " in text[edge - 1 : edge + 1] and span.written == text[span.start : span.end]
+    return span.start < edge < span.end and not is_seam
+
+
+def _spans_outside(passage: Passage, terms: Iterable[Wanted]) -> list[Span]:
+    """What is left of its spans without these terms."""
+    text, spans = passage.text, passage.spans
+    for term in terms:
+        left = []
+        for span in spans:
+            if span.end <= term.start or term.end <= span.start:
+                left.append(span)
+                continue
+            for start, end in ((span.start, term.start - 1), (term.end + 1, span.end)):
+                if start < end:
+                    left.append(Span(start, end, span.kind, text[start:end]))
+        spans = left
+    return spans
