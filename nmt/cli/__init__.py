@@ -17,6 +17,7 @@ USER_ERROR = 2
 # Each command is a function of that name in one of this package's modules, and each group is a module.
 COMMANDS = {
     **{"train": "train", "translate": "translate", "score": "score", "compare": "score", "export": "export"},
+    "align": "align",
     **dict.fromkeys(["attention", "curve", "heads", "study"], "analysis"),
     **{"report": "report", "submit": "report", "settings": "train", "tfidf": "tfidf"},
 }

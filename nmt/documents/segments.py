@@ -3,9 +3,8 @@
 import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from itertools import groupby
 
-from nmt.text.marked import Marked, Role, Tag
+from nmt.text.marked import Marked, Role, Tag, joined
 
 LINE_BREAK = "\n"  # the value of a point that ends a line
 has_letters = re.compile(r"[^\W\d_]").search
@@ -98,15 +97,6 @@ def lines_of(pieces: Sequence[Piece]) -> Iterator[Sequence[Piece]]:
     yield pieces[start:]
 
 
-def joined(parts: Marked) -> Marked:
-    """With no empty string, and no two strings in a row."""
-    result: Marked = []
-    for is_text, group in groupby(filter(None, parts), key=lambda part: isinstance(part, str)):
-        run = list(group)
-        result += [plain_text(run)] if is_text else run
-    return result
-
-
 def stripped(parts: Marked) -> Marked:
     result = joined(parts)
     if result and isinstance(result[0], str):
@@ -114,10 +104,6 @@ def stripped(parts: Marked) -> Marked:
     if result and isinstance(result[-1], str):
         result[-1] = result[-1].rstrip()
     return joined(result)
-
-
-def plain_text(marked: Marked) -> str:
-    return "".join(part for part in marked if isinstance(part, str))
 
 
 def _with_whole_words(parts: Marked, tags: dict[Tag, Piece]) -> Marked:

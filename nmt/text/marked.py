@@ -1,6 +1,7 @@
 """Text with inline tags: what a document hands to a translator, and what it gets back."""
 
 from enum import Enum, auto
+from itertools import groupby
 from typing import NamedTuple
 
 
@@ -19,3 +20,16 @@ class Tag(NamedTuple):
 
 
 Marked = list[str | Tag]  # the strings are as a reader sees them, with nothing escaped; pairs are properly nested
+
+
+def joined(parts: Marked) -> Marked:
+    """With no empty string, and no two strings in a row."""
+    result: Marked = []
+    for is_text, group in groupby(filter(None, parts), key=lambda part: isinstance(part, str)):
+        run = list(group)
+        result += [plain_text(run)] if is_text else run
+    return result
+
+
+def plain_text(marked: Marked) -> str:
+    return "".join(part for part in marked if isinstance(part, str))

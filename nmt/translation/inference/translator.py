@@ -12,8 +12,9 @@ from nmt import threads
 from nmt.errors import UserError
 from nmt.text.cleaning import clean_source
 from nmt.text.identifying import Identifier
-from nmt.text.lines import check_aligned, one_line
+from nmt.text.lines import one_line
 from nmt.text.marked import Marked
+from nmt.translation.inference import pairs
 from nmt.translation.inference.glossary.enforcing import Enforcer, beam_for_terms
 from nmt.translation.inference.glossary.terms import Glossary
 from nmt.translation.inference.guards.checks import Verdict, has_letters, is_short, without_loops
@@ -33,7 +34,6 @@ LINES_AT_ONCE = 10_000  # enough to fill batches of equal length, few enough to 
 CHARACTERS_A_WORKER = 1500  # times the beam; for fewer, handing them over costs more than it saves
 RETRY_BEAM = 4
 SHORTEST_TO_CUT = 100  # characters in a passage whose translation is too short; smaller parts make little sense
-MAX_SCORED_PIECES = 1024  # a pair is scored whole, and attention is quadratic
 
 
 class _Search(NamedTuple):
@@ -150,19 +150,11 @@ class Translator:
 
     def score(self, sources: Sequence[str], targets: Sequence[str]) -> list[float]:
         """The natural log of each target's probability, given its source. Targets are scored as written."""
-        pairs = check_aligned({"the list of sources": sources, "the list of translations": targets})
-        sources, targets = sources[:pairs], targets[:pairs]
-        scores: list[float] = []
-        for first in range(0, len(sources), LINES_AT_ONCE):
-            block = slice(first, first + LINES_AT_ONCE)
-            with threads.limited(self.engine.hardware.threads):
-                source_ids = self.engine.source.encode([clean_source(line) for line in sources[block]])
-                target_ids = self.engine.target.encode(list(targets[block]))
-            for number, pair in enumerate(zip(source_ids, target_ids, strict=True), first + 1):
-                if max(map(len, pair)) > MAX_SCORED_PIECES:
-                    raise UserError(f"Line {number} is over {MAX_SCORED_PIECES:,} pieces. Score one sentence a line.")
-            scores += self.engine.log_probabilities(source_ids, target_ids)
-        return scores
+        return pairs.scores(self.engine, sources, targets)
+
+    def align(self, sources: Sequence[str], targets: Sequence[str]) -> list[list[tuple[int, int]]]:
+        """For each given pair, the (source word, target word) that translate each other. Whitespace parts words."""
+        return pairs.alignments(self.engine, sources, targets)
 
     def _search(
         self, beam: int | None, batch_size: int | None, length_penalty: float | None, n: int, glossary: Glossary | None

@@ -17,7 +17,7 @@ from rapidfuzz.distance import Levenshtein
 from nmt.translation.inference.guards.spans import WORD_CHARACTER
 
 TOKEN = re.compile(rf"({WORD_CHARACTER}+|\S)")  # in a script without spaces, each character is one
-COPIED_AT_ONCE = 32  # tokens in a block
+COPIED_AT_ONCE = 128  # characters in a block
 LEAST_LINK = 0.25  # of a target token's attention
 
 
@@ -38,7 +38,7 @@ class Run:
         marks: Mapping[str, str],
         swaps: Iterable[tuple[str, str]] = (),
     ) -> "Run":
-        """From pieces as their vocabularies name them. What a mark stood for was copied, token by token.
+        """From pieces as their vocabularies name them. What a mark stood for was copied.
 
         Each of the `swaps` is a text that the model read, and the one that the source has in its place.
         """
@@ -58,8 +58,8 @@ class Run:
 
     @classmethod
     def copies(cls, text: str) -> list["Run"]:
-        tokens = TOKEN.findall(text)
-        chunks = (tokens[first : first + COPIED_AT_ONCE] for first in range(0, len(tokens), COPIED_AT_ONCE))
+        text = "".join(text.split())
+        chunks = (list(text[first : first + COPIED_AT_ONCE]) for first in range(0, len(text), COPIED_AT_ONCE))
         return [cls(chunk, chunk, np.eye(len(chunk), dtype=np.float32)) for chunk in chunks]
 
 
@@ -83,7 +83,7 @@ class Alignment:
         for run, (read, in_source), (written, in_target) in zip(runs, sources, targets, strict=True):
             means = in_target / np.maximum(in_target.sum(axis=1, keepdims=True), 1)
             shares = in_source / np.maximum(in_source.sum(axis=0), 1)
-            links = means @ run.links @ shares.T
+            links = _balanced(means @ run.links @ shares.T)
             _link_copies(links, source[read.start : read.stop], target[written.start : written.stop])
             self.blocks.append(Block(read, written, links))
         self._starts = [block.source.start for block in self.blocks]
@@ -115,7 +115,7 @@ def _spelt(piece: str) -> str:
 
 
 def _unmasked(pieces: list[str], marks: Mapping[str, str]) -> tuple[list[str], list[int], dict[str, range]]:
-    """With the tokens that each mark stood for in its place. Also which piece each was, and where the marks were."""
+    """With what each mark stood for, a character a piece. Also the piece that each was, and each mark's place."""
     ends = list(accumulate(map(len, pieces)))
     text, done = "".join(pieces), 0
     spelt: list[str] = []
@@ -126,10 +126,10 @@ def _unmasked(pieces: list[str], marks: Mapping[str, str]) -> tuple[list[str], l
             origins.append(bisect_right(ends, done))
             spelt.append(text[done : min(ends[origins[-1]], match.start())])
             done += len(spelt[-1])
-        tokens = TOKEN.findall(marks.get(match[0], ""))
-        places[match[0]] = range(len(spelt), len(spelt) + len(tokens))
-        spelt += tokens
-        origins += [bisect_right(ends, done)] * len(tokens)
+        characters = "".join(marks.get(match[0], "").split())
+        places[match[0]] = range(len(spelt), len(spelt) + len(characters))
+        spelt += characters
+        origins += [bisect_right(ends, done)] * len(characters)
         done = match.end()
     return spelt, origins, places
 
@@ -168,6 +168,12 @@ def _matched(text: str, seen: str) -> np.ndarray:
         elif tag != "insert":
             places[start:end] = np.arange(first, last)
     return places
+
+
+def _balanced(links: np.ndarray) -> np.ndarray:
+    """A word that draws many tokens' attention says less about each. An article looks at its noun, for one."""
+    shared = links / (links.sum(axis=0) + 0.1)
+    return shared * (links.sum(axis=1, keepdims=True) / (shared.sum(axis=1, keepdims=True) + 1e-9))
 
 
 def _link_copies(links: np.ndarray, source: list[str], target: list[str]) -> None:

@@ -5,17 +5,16 @@ import re
 from collections import Counter
 
 from nmt.translation.inference.guards.masking import Passage
-from nmt.translation.inference.markup.patterns import ENTITY, HELD, ORDERED, PLACEHOLDER, TAG
+from nmt.translation.inference.markup.patterns import ENTITY, HELD_SYMBOL, ORDERED, PLACEHOLDER, TAG
 
 _MAY_HAVE_MARKUP = re.compile("[<%{$`&]").search
 _MARKUP = re.compile(rf"\ ?(?:(?P<entity>{ENTITY})|{TAG}|(?!-[^-])(?:{PLACEHOLDER}))", re.VERBOSE)
 _ORDERED = re.compile(f"[{ORDERED}]")
-_HELD = re.compile(f"[{HELD}]")
 
 
 def is_open_message(text: str) -> bool:
     """A program's message without a full stop, which is to get none."""
-    return text[-1] not in ".!?。！？" and text[-2:-1] != "." and bool(_HELD.search(text))
+    return text[-1] not in ".!?。！？" and text[-2:-1] != "." and bool(HELD_SYMBOL.search(text))
 
 
 def keeps_order(passage: Passage, translation: str) -> bool:

@@ -22,6 +22,7 @@ _ROOM_FOR_SPANS = 1000  # characters by which a passage may pass the longest sen
 _LONGEST_RUN_ON = 150  # characters in a part with no clause's end; in longer ones, a model skips words
 _ENDING = re.compile(r"'s\b|[a-z]*")  # 20th, Zoë's
 _ENDS_IN_TIME = re.compile(r"\d ?[ap]\. ?m\.$", re.IGNORECASE).search  # in a part, its dot is no full stop
+_AROUND = ("''", '""', "[]")  # they stay with the span inside
 _OPEN_ENTITY = re.compile(r"&#?\w+$")
 
 Plan = list[Translation | Passage]  # what is copied needs no model, and so is done already
@@ -89,6 +90,8 @@ class Planner:
         for start, end, kind, written in spans:
             if kind in ("number", "word") and (ending := _ENDING.match(text, end)):
                 end, written = ending.end(), written + ending[0]
+            elif text[start - 1 : start] + text[end : end + 1] in _AROUND:
+                start, end, written = start - 1, end + 1, text[start - 1] + written + text[end]
             if start < done:
                 start, written = done, text[done:end]
             plan += [*self.plan(text[done:start], starts and not done, False), Translation(written, [])]
@@ -110,6 +113,8 @@ class Planner:
         translation = without_added_markup(passage.masked, translation, self._has_entities)
         if passage.is_term or (passage.marks and is_open_message(passage.text)):
             translation = translation.rstrip(STOPS)
+        if passage.text[0].islower() or passage.is_term:  # it may come as a list's item, or as the end of a compound
+            translation = translation.lstrip("- ")
         if not passage.ends:
             translation = translation[: _trim(translation.rstrip(" .!?。"), True, False)[1]]
             translation += passage.text[len(passage.text.rstrip(" .!?")) :]

@@ -1,14 +1,17 @@
 """A text as its tokens, and what stands in the gaps between them."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field
+from itertools import accumulate
 
-from nmt.text.marked import Role
+from nmt.text.marked import Marked, Role, Tag, joined
 from nmt.translation.inference.alignment.tokens import TOKEN
 from nmt.translation.inference.markup.marks import Items, Mark
+from nmt.translation.inference.markup.patterns import HELD_SYMBOL
 from nmt.translation.inference.results import UNSPACED, WORDS_TOUCH
 
+_OPTION = re.compile(r"--?[A-Za-z]").match
 _NEW_WORD = re.compile(r"[a-zß-ÿ]{3}[A-Z\d]|[a-z]{2}[.!?][A-Z]").search  # a footnote's number, or the next of two links
 
 
@@ -82,13 +85,39 @@ class Layout:
                 before = next((at for at, mark in enumerate(marks) if mark.role is Role.OPEN), len(marks))
                 self.gaps[gap] = [*marks[:before], space, *marks[before:]]
 
-    def items(self) -> Iterator[tuple[str | Mark, bool]]:
-        """All of it in order, and whether each is a token."""
-        for gap, space in enumerate(self.spaces):
-            for item in self.gaps.get(gap, (space,)):
-                yield item, False
-            if gap < len(self.tokens):
-                yield self.tokens[gap], True
+    def fill_edges(self, source: "Layout") -> None:
+        """From a source that has no marks but at its start and its end."""
+        placed: dict[int, list[Mark]] = {}
+        for gap in source.gaps:
+            placed.setdefault(len(self.tokens) if gap else 0, []).extend(source.marks(gap))
+        self.fill(placed, source)
+
+    def written(self, held: list[str | Tag]) -> tuple[Marked, list[int]]:
+        """As text again, with `held` for the placeholders. Also where in its strings each token starts."""
+        words: list[str | Tag] = list(self.tokens)
+        if held:
+            places = (place for place, token in enumerate(self.tokens) if HELD_SYMBOL.match(token))
+            for place, word in zip(places, held, strict=True):
+                words[place] = word
+                if isinstance(word, str) and _OPTION(word):
+                    self._part_from_compound(place, words)
+        parts: Marked = []
+        starts = []
+        for gap, word in enumerate([*words, ""]):
+            if gap in self.gaps:
+                parts += [item if isinstance(item, str) else item.written for item in self.gaps[gap]]
+            else:
+                parts.append(self.spaces[gap])
+            starts.append(len(parts))
+            parts.append(word)
+        offsets = [0, *accumulate(len(part) if isinstance(part, str) else 0 for part in parts)]
+        return joined(parts), [offsets[start] for start in starts[:-1]]
+
+    def _part_from_compound(self, option: int, words: list[str | Tag]) -> None:
+        """A hyphen would make another option of it: --all-Option."""
+        for gap, neighbour in ((option, option - 1), (option + 1, option + 1)):
+            if 0 < gap < len(words) and words[neighbour] == "-" and not self.spaces[gap] and gap not in self.gaps:
+                words[neighbour] = " "
 
     def _kind(self, gap: int) -> tuple[bool, bool, bool]:
         return gap == 0, gap == len(self.tokens), bool(self.spaces[gap])

@@ -5,11 +5,11 @@ from itertools import islice
 from typing import TYPE_CHECKING
 
 from nmt.text.lines import one_line
-from nmt.text.marked import Marked
+from nmt.text.marked import Marked, plain_text
 from nmt.translation.inference.alignment.tokens import Run
 from nmt.translation.inference.markup.draft import Draft
 from nmt.translation.inference.markup.marks import Reader
-from nmt.translation.inference.markup.patterns import LEAD, MAY_HAVE_MARKUP
+from nmt.translation.inference.markup.patterns import MAY_HAVE_MARKUP, lead_of
 from nmt.translation.inference.results import NO_FLAGS, Choices, Step, Translation
 
 if TYPE_CHECKING:
@@ -56,7 +56,7 @@ class Markup:
         for rank in range(max(map(len, parts))):
             chosen = [choices[min(rank, len(choices) - 1)] for choices in parts]
             marked, alignment = draft.finish(iter(chosen), self._runs)
-            text = "".join(part for part in marked if isinstance(part, str))
+            text = plain_text(marked)
             segments = [segment for part in chosen for segment in part.segments]
             flags = NO_FLAGS.union(*(part.flags for part in chosen))
             found.setdefault(text, Translation(text, segments, flags, alignment, None if is_line else marked))
@@ -84,10 +84,8 @@ class Markup:
 
 
 def size(line: Line) -> int:
-    return len(line) if isinstance(line, str) else sum(len(part) for part in line if isinstance(part, str))
+    return len(line if isinstance(line, str) else plain_text(line))
 
 
 def _is_plain(line: Line) -> bool:
-    if not isinstance(line, str) or MAY_HAVE_MARKUP(line) or line[-1:].isspace():
-        return False
-    return not LEAD.match(line)[0]  # type: ignore[index]
+    return isinstance(line, str) and not (MAY_HAVE_MARKUP(line) or line[-1:].isspace() or lead_of(line))

@@ -7,8 +7,9 @@ from collections import Counter
 from dataclasses import dataclass, field
 
 from nmt.text.marked import Marked, Role, Tag
-from nmt.translation.inference.markup.patterns import MARKUP, PRINTF
+from nmt.translation.inference.markup.patterns import MARKUP
 
+LONGEST_STEM = 80  # characters of a path before its first placeholder
 DEEPEST_CHOICE = 8  # ICU choices within choices; deeper ones stay as they are
 
 _BLOCKS = re.compile(
@@ -20,12 +21,12 @@ _NO_WORD = re.compile("br|wbr|bx|ex|sc|ec|a|b|i|u|em|strong|span|font|meta|link"
 _NO_TRANSLATE = re.compile(r"""\btranslate\s*=\s*["']?no\b|\bnotranslate\b""", re.IGNORECASE).search
 _BRANCH = re.compile(r"\s*(?:offset:\s*\d+\s+)?=?[\w.-]+\s*\{")
 _GOES_ON = re.compile(r"\s+[a-zß-ÿ]|[,.;:!?]").match
-_PRINTF = re.compile(PRINTF, re.VERBOSE)
-_NUMBER = re.compile(r"%[^a-zA-Z]*(?:\(\w+\))?[^a-zA-Z]*[hljzt]*(?:[diuf]|<PRI\w+>)|\{+ ?(?:n|num\w*|count)\b.*|#")
-_UNNUMBERED = re.compile(r"%(?![%(]|\d+\$|\d+$|\{|<[a-z])|\{(?:[:!][^{}]*)?\}").match
+_NUMBER = re.compile(r"%(?:\(\w+\))?[^a-zA-Z]*+[hljzt]*(?:[diuf]|<PRI\w+>)%*|\{+ ?(?:n|num\w*|count)\b.*|#").fullmatch
+_UNNUMBERED = re.compile(r"%(?![({]|\d++(?:\$|(?![.\w]))|<[a-z]|[A-Z]{3}|$)|\{(?:[:!][^{}]*+)?\}").search
 _JOINT = re.compile(r"[\w/.:=@+#-]{0,40}").fullmatch  # between placeholders that make one name: %s/%s.txt
-_STEM = re.compile(r"(?<![\w/.=@])(?:[\w.-]{0,40}[/=_@])+$").search
-_ENDING = re.compile(r"(?:[/._=@]\w+|/)+").match
+_STEM = re.compile(r"[\w/.=@-]*+$").search
+_ENDING = re.compile(r"\A(?:[/_=@]\w++|\.[a-z\d]\w*+|/)++")
+_ARGUMENT = re.compile(r"%[sd]\b|\{\}").search  # inside a tag, where %20 is more likely a part of an address
 
 
 @dataclass(slots=True, eq=False)
@@ -36,7 +37,7 @@ class Mark:
     is_block: bool = False  # it ends a sentence
     is_verbatim: bool = False  # a pair that holds no language
     is_certain: bool = True  # if not, it is mere text unless it finds a partner
-    is_ordered: bool = False
+    is_ordered: bool = False  # it takes the next of a program's arguments: %s, {}
     is_numeric: bool = False
     choice: "list[str | Items]" = field(default_factory=list)  # of ICU: its syntax, and each branch
 
@@ -72,13 +73,13 @@ class Reader:
             if match.lastgroup != "icu":
                 mark = self._mark(match)
             elif match.start() in closers:
-                position = closers[match.start()] + 1
                 mark = self._choice(match, closers, depth)
             else:
                 continue
+            if isinstance(mark, Mark):
+                position = match.start() + len(as_written(mark))
+                mark.is_ordered |= bool(_ARGUMENT(as_written(mark).replace("%%", "")))
             if mark:
-                if isinstance(mark, Mark) and match.lastgroup == "address":
-                    position = match.start() + len(str(mark.written))
                 items += [text[done : match.start()], mark]
                 done = position
         return [*items, text[done:]]
@@ -103,26 +104,20 @@ class Reader:
                 return Mark(Role.OPEN, written, written, is_certain=False)
             case "emphasis_end":
                 return Mark(Role.CLOSE, written, written, is_certain=False)
-        if (
-            match.start() == 0
-            and re.fullmatch("-[A-Z][a-z]*", written)
-            and not match.string.startswith(",", match.end())
-        ):
-            return None  # a dialogue's dash
         return _placeholder(written)
 
     def _entity(self, match: re.Match[str]) -> str | Mark:
-        """Quotes are a pair, and spaces and punctuation are no words. The model must see a letter to read its word."""
+        """Quotes are a pair, and spaces and dashes are no words. The model must see a letter, or an & for "and"."""
         written, character = match[0], html.unescape(match[0])
         before, after = match.string[match.start() - 1 : match.start()], match.string[match.end() : match.end() + 1]
         category = unicodedata.category(character) if len(character) == 1 else ""
         is_apostrophe = character in "'’" and before.isalpha() and after.isalpha()
-        if category.startswith("L") or is_apostrophe:
+        if category.startswith("L") or is_apostrophe or (character == "&" and before == after == " "):
             self.letters.setdefault(character, []).append(written)
             return character
         if character in "\"'" or category in ("Pi", "Pf"):
             return Mark(Role.CLOSE if before.strip(" (>") else Role.OPEN, written, "&quote")
-        if category in ("Zs", "Cf", "Cc", "Pd") or character == "…":
+        if category in ("Zs", "Cf", "Cc", "Pd"):
             return Mark(Role.POINT, written, "wbr" if category == "Cf" else "")
         return Mark(Role.WORD, written)
 
@@ -142,9 +137,8 @@ class Reader:
 
 
 def _placeholder(written: str) -> Mark:
-    is_ordered = any(_UNNUMBERED(match[0]) for match in _PRINTF.finditer(written)) or written == "{}"
-    is_ordered = is_ordered or bool(_UNNUMBERED(written) and written[0] == "{")
-    return Mark(Role.WORD, written, is_ordered=is_ordered, is_numeric=bool(_NUMBER.fullmatch(written)))
+    is_ordered = bool(_UNNUMBERED(written.replace("%%", "")))
+    return Mark(Role.WORD, written, is_ordered=is_ordered, is_numeric=bool(_NUMBER(written)))
 
 
 def _tag(match: re.Match[str]) -> Mark:
@@ -203,6 +197,7 @@ def _paired(items: Items) -> Items:
             names.pop()
         elif item.role is Role.CLOSE and names[-1][item.name]:
             place, opening = close(item.name)
+            opening.is_ordered = item.is_ordered = opening.is_ordered or item.is_ordered
             if opening.is_verbatim and last_tag <= place:
                 whole = _placeholder("".join(map(as_written, result[place:])))
                 if opening.name in ("script", "style", "pre"):
@@ -240,35 +235,31 @@ def _merged(items: Items) -> Items:
 def _with_whole_names(items: Items) -> Items:
     """A path or the like with placeholders in it is one placeholder: refs/%s/HEAD, %s:%d, %d%%."""
     result = items[:1]
-    parts: list[str] = []  # of the placeholder that is being put together
-    is_ordered = is_numeric = False
+    name: list[str] = []  # the parts so far
     for place in range(1, len(items), 2):
         mark, after = items[place], as_written(items[place + 1])
         if not _is_placeholder(mark):
             result += [mark, after]
             continue
-        assert isinstance(mark, Mark)
-        if not parts:
-            before, is_ordered, is_numeric = as_written(result[-1]), False, mark.is_numeric
-            stem = _STEM(before, max(len(before) - 200, 0))
-            parts = [stem[0] if stem else ""]
-            result[-1] = before.removesuffix(parts[0])
-        parts.append(as_written(mark))
-        is_ordered |= mark.is_ordered
+        if not name:
+            before = as_written(result[-1])
+            stem = _STEM(before[-LONGEST_STEM:]) if before.endswith(tuple("/=_@")) else None
+            name.append(stem[0] if stem else "")
+            result[-1] = before.removesuffix(name[0])
+        name.append(as_written(mark))
         if place + 2 < len(items) and _is_placeholder(items[place + 2]) and _JOINT(after):
-            parts.append(after)
-            continue
-        ending = _ENDING(after)
-        parts.append(ending[0] if ending and not ending[0][1:2].isupper() else "")
-        whole = Mark(Role.WORD, "".join(parts), is_ordered=is_ordered, is_numeric=is_numeric and not parts[0])
-        result += [whole, after.removeprefix(parts[-1])]
-        parts = []
+            name.append(after)
+        else:
+            rest = _ENDING.sub("", after)
+            result += [_placeholder("".join(name) + after.removesuffix(rest)), rest]
+            name = []
     return result
 
 
 def _is_placeholder(item: str | Mark) -> bool:
-    is_word = isinstance(item, Mark) and item.role is Role.WORD
-    return is_word and isinstance(item.written, str) and not (item.choice or item.written[0] == "&")
+    if isinstance(item, str) or isinstance(item.written, Tag):
+        return False
+    return item.role is Role.WORD and not item.choice and item.written[0] != "&"
 
 
 def as_written(item: str | Mark) -> str:

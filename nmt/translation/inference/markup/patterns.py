@@ -7,6 +7,7 @@ FIRST_SYMBOL, SYMBOLS_A_KIND = 0xE000, 0x400
 HELD = "\ue000-\uefff"
 NUMERIC = "\ue400-\ue7ff\uec00-\uefff"  # it stands for a number
 ORDERED = "\ue800-\uefff"  # it takes the next argument, so it must not pass another such one
+HELD_SYMBOL = re.compile(f"[{HELD}]")
 
 _SPEC = r"(?:\d+\$)?[-+#0']*+(?:\d++|\*(?:\d+\$)?)?(?:\.(?:\d++|\*(?:\d+\$)?)?)?"
 PRINTF = rf"""
@@ -15,6 +16,7 @@ PRINTF = rf"""
         [A-Z_]{{3,}}\w*+%? | \w++%(?![\w%(<#*.'+-])             # %PRODUCTNAME, %path%
       | \{{[\w.]+\}}                                            # Ruby
       | (?:\([\w. -]+\)|<[a-z_]+>)?{_SPEC}(?:<PRI\w+>|(?:hh|ll|[hlLqjzt])(?=[diouxXfFeEgGaAcsn])\w|[A-Za-z@])
+      | (?<![\d⚀-⚃]%)\ \d*+(?:\.\d++)?[dif]\b
       | [_^:]++[A-Za-z] | \([\w:=,.-]+\) | \d+\b                # strftime, git, Qt
     )
 """
@@ -27,9 +29,9 @@ _BRACES = r"""
 _SHELL = r"\$\([^()\s][^()]*+\) | (?<![A-Z])\$(?:[A-Za-z_]\w*+\$?|[@*#?](?!\w))"
 _CODE = r"(?<![\w`])(?:```[^`]++```|``(?:[^`]|`(?!`))++``|`(?:[^`\s][^`]*+(?<!\s)|\s[^`]*+)`)"
 _OPTION = r"""
-    (?<![^\s(\[|/,'"“„«‘=])(?:
+    (?<![^\s(\[|/,'"“„«‘=`])(?:
         --(?:\[no-\])?[A-Za-z][A-Za-z0-9_-]*+(?:\[?=(?:<[\w-]++>|[\w/:.,-]*\w)?\]?(?<![^\[]=\]))?
-      | -[A-Za-z]{1,3}(?![\w'’-])
+      | -(?:[a-z][A-Za-z]{0,2}|[A-Z](?=,\ -|\ \ )|(?<=[^.!?]\S-|[^.!?]\ -)[A-Z]{1,3})(?![\w'’-])   # but not: -I see.
     )
 """
 PLACEHOLDER = f"{PRINTF} | {_BRACES} | {_SHELL} | {_CODE} | {_OPTION}"
@@ -48,6 +50,7 @@ MARKUP = re.compile(
   | (?P<line_end>[\n\r\v\f\x1c-\x1e\x85\u2028\u2029])
   | (?P<tag>{TAG})
   | (?P<icu>{ICU})
+  | (?P<name_with_and>\b[A-Z]{{1,3}}&amp;[A-Z]{{1,3}}\b)                 # R&amp;D
   | (?P<entity>{ENTITY})
   | (?P<placeholder>
         {PLACEHOLDER}
@@ -68,15 +71,20 @@ MARKUP = re.compile(
 
 SPACES = " \t\xa0\u2000-\u200a\u202f\u3000"
 # Indents, the markers of lists, quotes and headings, dialogue dashes, and a column of options before their help.
-LEAD = re.compile(
+_LEAD = re.compile(
     rf"""[{SPACES}]*+(?:
         (?:[-+*•‣◦▪·–—]|\#{{1,6}}|\[[ xX]\]|\d{{1,3}}(?:\.\d{{1,3}})*+[.)]|\(?(?:[a-z]|[ivx]{{2,4}}|\d{{1,3}})\))
         [{SPACES}]++
       | >++(?![=\d]|\ \d)[{SPACES}]*+
-      | [-–—](?=[A-ZÀ-ÞА-Я¿¡"“](?![A-Z]?\ \ |,))
+      | [-–—](?=[A-ZÀ-ÞА-Я¿¡"“])
       | [{HELD}](?:,?\ ?[{HELD}A-Z=\[\]])*+(?:\t|\ \ )[{SPACES}]*+
     )*+""",
     re.VERBOSE,
 )
 # Most lines have none of this, and one quick search tells.
 MAY_HAVE_MARKUP = re.compile(rf"[-<%{{$&`\\*_~\[=:{HELD}](?<!\w-)(?<!:(?= ))").search
+
+
+def lead_of(text: str) -> str:
+    match = _LEAD.match(text)
+    return match[0] if match else ""

@@ -17,7 +17,8 @@ from nmt.translation.inference.markup.layout import Layout
 from nmt.translation.inference.markup.marks import Mark
 
 BARRED = -1e6  # the gain of a token that a pair may not have
-LEAST_GAIN = 0.1  # of a token, for a pair to take it in
+LEAST_HELD = 0.1  # of a token's attention, for a pair to start or end with it
+FOREIGN = 0.8  # what attention to other words costs, where that to the pair's own gains 1
 EXTRA_WORD = 0.5  # what each word costs that a pair holds more than it did
 
 
@@ -123,7 +124,8 @@ class _Projection:
         """For each target token, by how much more it attends to what the pair holds than to the rest."""
         if pair.start <= block.source.start and block.source.stop <= pair.stop:
             return [1.0] * len(block.target)
-        return (2 * _held(block, pair) - block.links.sum(axis=1) - LEAST_GAIN).tolist()
+        held = _held(block, pair)
+        return (held - FOREIGN * (block.links.sum(axis=1) - held)).tolist()
 
     def _best_run(self, block: Block, pair: _Node, gains: list[float]) -> tuple[int, int]:
         held, tokens = _held(block, pair), self._target.tokens[block.target.start : block.target.stop]
@@ -141,7 +143,8 @@ class _Projection:
         best, run = -np.inf, (favourite, favourite)
         sums, words = [0.0, *accumulate(gains)], [0, *accumulate(token[0].isalnum() for token in tokens)]
         allowed = sum(token[0].isalnum() for token in own) * 3 // 2
-        core = [at for at, weight in enumerate(held.tolist()) if weight > LEAST_GAIN and gains[at] != BARRED]
+        allowed *= max(round(len(block.target) / len(block.source)), 1)  # where a character is a token
+        core = [at for at, weight in enumerate(held.tolist()) if weight > LEAST_HELD and gains[at] != BARRED]
         for first in (at for at in core if opens[at]):
             for last in (at + 1 for at in core if at >= first and closes[at]):
                 total = sums[last] - sums[first] - EXTRA_WORD * max(words[last] - words[first] - allowed, 0)
