@@ -25,6 +25,7 @@ SUITES = {
     "bundled": "BLEU and speed of the bundled model, beside t5-small",
     "finetune": "BLEU of t5-small fine-tuned on software strings, beside a tuned transformers loop",
     "guards": "what the Translator's guards gain and cost, beside the same model without them",
+    "documents": "tags, glossaries and real files, beside LibreTranslate's way and the bare text",
     "scale": "time and memory at 0.5, 1 and 5 million generated pairs",
     "tag": "words a second when tagging, beside UDPipe 1",
     "treebanks": "the default tagger's errors in each language, beside UDPipe 1",
@@ -37,6 +38,7 @@ OWN_DATA = {
     "treebanks": "pos",
     "lm": "lm/tinyshakespeare.txt.gz",
     "sweep": "mt/europarl",
+    "documents": "mt/eurlex-tags",
 }  # or else Multi30k
 
 

@@ -7,10 +7,10 @@ from itertools import groupby
 from operator import itemgetter
 from typing import Self
 
-from nmt.documents.segments import Segment, Translations, plain_text, stripped
+from nmt.documents.segments import Segment, Translations, stripped
 from nmt.documents.source import File, Source
 from nmt.documents.splice import Splice
-from nmt.text.marked import Marked, Role, Tag
+from nmt.text.marked import Marked, Role, Tag, plain_text
 
 _NOT_TEXT = re.compile("[\x00-\x1f\x7f-\x9f\u2028\u2029\ud800-\udfff\ufffe\uffff]")  # line ends, and what XML forbids
 

@@ -17,11 +17,16 @@ KEEP_FREED_MEMORY = {"MALLOC_MMAP_MAX_": "0", "MALLOC_TRIM_THRESHOLD_": str(2**3
 @cache
 def install(*requirements: str) -> Path:
     """The environment's folder of programs, once it has `requirements`. pip does nothing where they are met."""
-    folder = cache_folder() / "peers"
+    install_in("peers", TORCH)  # first and by itself, or a peer would choose the version
+    return install_in("peers", TORCH, *requirements)
+
+
+def install_in(name: str, *requirements: str) -> Path:
+    """Another name makes another environment, for a peer that pins what the others need."""
+    folder = cache_folder() / name
     programs, record = folder / "bin", folder.with_suffix(".log")
     log.info("Making sure of %s in %s", ", ".join(requirements), folder)
     if not (programs / "pip").exists():
         run([sys.executable, "-m", "venv", folder], record)
-    run([programs / "pip", "install", TORCH], record)  # first and by itself, or a peer would choose the version
-    run([programs / "pip", "install", TORCH, *requirements], record)
+    run([programs / "pip", "install", *requirements], record)
     return programs

@@ -162,7 +162,7 @@ def _matched(text: str, seen: str) -> np.ndarray:
     if tuple(map(len, lower)) == (len(text), len(seen)):
         text, seen = lower
     places = np.empty(len(text), int)
-    for tag, start, end, first, last in Levenshtein.opcodes(text, seen, score_hint=32):
+    for tag, start, end, first, last in Levenshtein.opcodes(text, seen, score_hint=32).as_list():
         if tag == "delete":
             places[start:end] = max(first - 1, 0)
         elif tag != "insert":

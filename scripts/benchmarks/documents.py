@@ -1,0 +1,5 @@
+"""The documents suite. Each part has a module of its own."""
+
+from benchmarks import documents_tags
+
+PARTS = {**documents_tags.PARTS}
