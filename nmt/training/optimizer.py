@@ -21,14 +21,16 @@ class Optimizer:
         on_gpu = hardware.device.type == "cuda"
         # One tensor that every part reads, so that a CUDA graph of the update sees it change.
         self.rate = torch.zeros((), device=hardware.device if on_gpu else "cpu")
+        self.table_rate, self.table_factor = self.rate.clone(), settings.table_rate
         matrices = [m.weight for m in model.modules() if isinstance(m, nn.Linear) and m.weight.requires_grad]
         for_muon = matrices if settings.optimizer == "muon" else []
         self.tables: list[Any] = [m.weight for m in model.modules() if isinstance(m, TABLES)]
         taken = {*for_muon, *self.tables}
         rest = [parameter for parameter in model.parameters() if parameter not in taken]
         biases = {m.weight for m in model.modules() if isinstance(m, RelativeBias)} | {p for p in rest if p.dim() == 1}
+        table_decay = settings.weight_decay / settings.table_rate  # so that they shrink no faster than the rest
         groups: list[dict[str, Any]] = [
-            {"params": self.tables, "weight_decay": settings.weight_decay, "eps": settings.table_epsilon},
+            {"params": self.tables, "lr": self.table_rate, "weight_decay": table_decay, "eps": settings.table_epsilon},
             {"params": [p for p in rest if p not in biases], "weight_decay": settings.weight_decay},
             {"params": [p for p in rest if p in biases], "weight_decay": 0.0},
         ]
@@ -51,6 +53,7 @@ class Optimizer:
             if table not in self.zeros:
                 self.zeros[table] = torch.zeros_like(table)
             table.grad = self.zeros[table].index_copy_(0, gradient.indices()[0], gradient.values())
+        torch.mul(self.rate, self.table_factor, out=self.table_rate)
         for part in self.parts:
             part.step()
         for table, gradient in sparse.items():
@@ -73,3 +76,4 @@ class Optimizer:
             part.load_state_dict(part.state_dict() | {"state": state})
             for group in part.param_groups:
                 group["lr"] = self.rate  # loading made a copy
+        self.parts[0].param_groups[0]["lr"] = self.table_rate

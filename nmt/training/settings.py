@@ -27,6 +27,7 @@ class TrainingSettings:
     )
     warmup_steps: int | None = setting(None, "Length of the warm-up, at most 30% of a budget. auto: by corpus size.")
     weight_decay: float = setting(0.0, "Decay of the matrices, times the rate, at each step.")
+    table_rate: float = setting(1.0, "The embeddings' learning rate, as a multiple of the others'.", minimum=1e-6)
     table_epsilon: float = setting(
         1e-8, "The optimizer's epsilon for embeddings. A larger one gives rare rows smaller steps.", minimum=1e-12
     )
