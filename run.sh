@@ -3,23 +3,28 @@
 # Further options go to `nmt train`:  bash run.sh --minutes 30  |  bash run.sh --preset small  |  bash run.sh --help
 set -euo pipefail
 
-# Dropout, batch size and warm-up follow from the size of the corpus; `nmt settings` lists everything.
+# Noise, batch size and warm-up follow from the corpus and the budget: see `nmt settings --preset regularised`.
 SETTINGS=(
-  --preset standard
+  --preset regularised
   --set encoder_layers=2 --set decoder_layers=2
   --set encoder_heads=4 --set decoder_heads=4 --set cross_heads=4
-  --set d_model=512 --set d_k=128 --set d_ff=2048
+  --set d_model=512 --set d_k=128 --set d_ff=1024
   --set vocab_size=30000
   --set optimizer=adam --set learning_rate=0.001
 )
+
+root=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
+source "$root/scripts/setup.sh"
+
+# With no data it is a demonstration, which picks its own settings.
+if [[ " ${SETTINGS[*]} $* " != *" --data"* && " ${SETTINGS[*]} $* " != *" --corpus"* ]]; then
+  "$root/.venv/bin/python" "$root/scripts/has_data.py" || SETTINGS=()
+fi
 
 # These options bring settings of their own, which the ones above would override.
 for option in "$@"; do
   case "${option%%=*}" in --preset | --config | --resume | --init) SETTINGS=() ;; esac
 done
-
-root=$(cd "$(dirname "${BASH_SOURCE[0]}")" && pwd)
-source "$root/scripts/setup.sh"
 
 # exec, so that a signal sent to this script reaches the trainer, which then saves.
 exec "$root/.venv/bin/python" "$root/train.py" ${SETTINGS[@]+"${SETTINGS[@]}"} \

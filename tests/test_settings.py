@@ -1,4 +1,5 @@
 import re
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
@@ -6,6 +7,7 @@ import pytest
 from nmt.config import parse_assignments
 from nmt.training.schedule import Schedule
 from nmt.training.settings import TrainingSettings
+from nmt.translation.model.spec import Shape
 from nmt.translation.training.settings import PRESETS, fitted
 
 
@@ -49,10 +51,22 @@ def test_a_new_budget_replaces_the_files(tmp_path):
     assert (settings.minutes, settings.epochs, settings.dropout, settings.optimizer) == (5, None, 0.2, "muon")
 
 
-def test_run_sh_spells_out_the_standard_preset():
+def test_run_sh_spells_out_its_preset_which_has_the_standard_shape():
     assignments = re.findall(r"--set (\S+)", (Path(__file__).parents[1] / "run.sh").read_text())
     assert len(assignments) > 5
-    assert PRESETS.load(overrides=parse_assignments(assignments)) == PRESETS.load()
+    recipe, standard = PRESETS.load("regularised"), PRESETS.load()
+    assert PRESETS.load("regularised", overrides=parse_assignments(assignments)) == recipe
+    assert [field.name for field in fields(Shape) if getattr(recipe, field.name) != getattr(standard, field.name)] == [
+        "d_ff"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("minutes", "power", "noise"), [(2, 1, (0, 0, 0)), (120, 1, (1.5, 0.05, 2)), (120, 0.1, (0, 0, 2))]
+)
+def test_noise_waits_for_a_budget_that_repeats_the_corpus(minutes, power, noise):
+    settings = fitted(PRESETS.load("regularised", overrides={"minutes": minutes}), 30_000, 450_000, True, power)
+    assert (settings.consistency, settings.token_dropout, settings.subword_sampling) == noise
 
 
 def test_dropout_batch_and_warm_up_follow_the_corpus_unless_set():

@@ -31,6 +31,8 @@ def script_for(path: Path, request: Json, config: Json, results: Json) -> str:
         raise UserError(f"{path}: its settings were not found. Keep them between the lines `SETTINGS=(` and `)`.")
     options = [["--source", request["source"], "--target", request["target"]]]
     options += [["--corpus", name] for name in request["corpus"]]
+    if config["data"]["demonstration"]:
+        options.append(["--corpus", config["data"]["corpus"]])
     if unpacked_models(request):  # the run's settings suit a model that starts from those, and no other
         options.append(["--set", f"encoding={config['settings']['encoding']}"])
         recipe = array[1]

@@ -1,15 +1,19 @@
 """From a user's arguments to a request: for a new run, or for the stored one, which they need not repeat."""
 
 import dataclasses
+import logging
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
 
 from nmt.config import build
 from nmt.errors import UserError
 from nmt.folder import WEIGHTS, member
+from nmt.hardware import Hardware
 from nmt.text.languages import bare_language
+from nmt.text.lines import read_lines
 from nmt.training.presets import changed
 from nmt.training.request import Input, Request, read_request
 from nmt.training.settings import BUDGETS
@@ -17,12 +21,15 @@ from nmt.translation.data.corpus import SPLITS, Corpus
 from nmt.translation.data.locate import locate
 from nmt.translation.model.prompts import UNDETERMINED
 from nmt.translation.project import project_folder
-from nmt.translation.training import fine_tuning
+from nmt.translation.training import auto, fine_tuning, speed
+from nmt.translation.training.auto import AUTO
 from nmt.translation.training.fine_tuning import Parent
 from nmt.translation.training.settings import PRESETS, TranslationSettings
 from nmt.translation.training.synthetic.plan import Stage, plan
 
-DEMONSTRATION_MINUTES = 10
+log = logging.getLogger(__name__)
+
+DEMONSTRATION_MINUTES = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -38,7 +45,12 @@ class Arguments:
     init: Path | None = None
     monolingual: Sequence[Path] = ()
     teachers: Sequence[Path] = ()
+    threads: int | None = None
     overrides: Mapping[str, object] = field(default_factory=dict)
+
+    @property
+    def describe_a_run(self) -> bool:
+        return any(value for name, value in vars(self).items() if name != "threads")
 
 
 @dataclass(frozen=True)
@@ -47,10 +59,13 @@ class Job:
     corpus: Corpus
     parent: Parent | None
     stages: Sequence[Stage] = ()  # that make synthetic pairs
+    label: str = ""  # in a new run's folder name
 
 
 def new_job(arguments: Arguments) -> Job:
     parent = Parent.find(arguments.init) if arguments.init else None
+    if parent and arguments.preset == AUTO:
+        raise UserError("--preset auto picks a new model's shape, and --init keeps its parent's. Leave one out.")
     if parent:
         in_full = not _settings(arguments, fine_tuning.default_settings(parent)).low_rank
         defaults = fine_tuning.default_settings(parent, in_full)
@@ -62,12 +77,17 @@ def new_job(arguments: Arguments) -> Job:
         if settings.low_rank:
             raise UserError("low_rank updates the weights of a model that is trained already. Name one with --init.")
         corpus = _corpus(arguments, arguments.source, arguments.target)
+    preset = arguments.preset or PRESETS.default
+    if corpus.demonstration and not (parent or arguments.preset or arguments.config):
+        preset, settings = AUTO, _settings(arguments, PRESETS.load(AUTO))
     if corpus.demonstration and not settings.budgeted:
         settings = dataclasses.replace(settings, minutes=DEMONSTRATION_MINUTES)
     texts, teachers = _texts(arguments.monolingual), _teachers(arguments.teachers)
     if not (settings.keep_real or texts or teachers):
         raise UserError("keep_real=false leaves only synthetic pairs to train on. Give --teacher or --monolingual.")
     stages = plan(corpus, texts, teachers, parent, settings.encoding)
+    if preset == AUTO:
+        settings = _chosen(arguments, settings, corpus, stages)
     origin = {
         "data": [str(path.resolve()) for path in arguments.data],
         "corpus": list(arguments.corpus),
@@ -78,13 +98,21 @@ def new_job(arguments: Arguments) -> Job:
         "monolingual": [str(path) for path in texts],
         "teachers": [teacher.name for teacher in teachers],
     }
-    return Job(Request(settings, _inputs(corpus, parent, texts, teachers), origin), corpus, parent, stages)
+    return Job(
+        Request(settings, _inputs(corpus, parent, texts, teachers), origin),
+        corpus,
+        parent,
+        stages,
+        "fine-tuned" if parent else preset,
+    )
 
 
 def resumed_job(arguments: Arguments, folder: Path) -> Job:
     """What is stored in `folder`, under whatever the arguments repeat of it. The run checks that it is the same."""
     stored = read_request(folder)
     before = build(TranslationSettings, {"check_alignment": False} | stored["settings"])  # if it began unchecked
+    if arguments.preset == AUTO:  # its choice stands, on whatever machine
+        arguments = dataclasses.replace(arguments, preset=None)
     settings = _settings(arguments, before)
     if not settings.budgeted:
         settings = dataclasses.replace(settings, **{budget: getattr(before, budget) for budget in BUDGETS})
@@ -108,6 +136,21 @@ def resumed_job(arguments: Arguments, folder: Path) -> Job:
     parent = Parent.find(Path(stored["init"])) if stored["init"] else None
     stages = plan(corpus, texts, teachers, parent, settings.encoding)
     return Job(Request(settings, _inputs(corpus, parent, texts, teachers)), corpus, parent, stages)
+
+
+def _chosen(
+    arguments: Arguments, asked: TranslationSettings, corpus: Corpus, stages: Sequence[Stage]
+) -> TranslationSettings:
+    """What `auto` picks, under the user's own changes."""
+    parts = corpus.splits.get("train", ())
+    pairs = ((source, target) for part in parts for _, source, target in part.rows(asked.encoding, strict=False))
+    files = (text.path for stage in stages for text in stage.texts)
+    lines = (line for path in files for line in read_lines(path, asked.encoding, strict=False))
+    size = auto.Size.of(chain(pairs, (("", line) for line in lines)))
+    power = speed.power(Hardware.choose(asked.device, asked.precision, arguments.threads))
+    settings = changed(auto.chosen(asked, size, power), arguments.config, arguments.overrides)
+    log.info(auto.describe(settings, size))
+    return settings
 
 
 def _repeated(given: Sequence[Path], stored: Sequence[str], option: str, folder: Path) -> Sequence[Path]:

@@ -11,7 +11,10 @@ from nmt.training.presets import Presets, filled
 from nmt.training.settings import TrainingSettings
 from nmt.translation.data.settings import DataSettings
 from nmt.translation.model.spec import Shape, Spec
+from nmt.translation.training.speed import tokens_a_second
 from nmt.translation.training.synthetic.settings import SyntheticSettings
+
+CONSISTENCY = 1.5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -28,9 +31,15 @@ class TranslationSettings(SyntheticSettings, TrainingSettings, ModelSettings, Da
     scored_pairs: int | None = setting(
         None, "Validation pairs behind the final scores. auto: all that time allows.", minimum=1
     )
-    consistency: float = setting(0.0, "Weight of the disagreement between two dropout passes (R-Drop).")
-    token_dropout: float = setting(0.0, "Share of the pieces that are hidden from the model, on both sides.", below=1)
-    subword_sampling: float = setting(0.0, "Split rare pieces at random: one that occurs this often, half of the time.")
+    consistency: float | None = setting(
+        0.0, "Weight of the disagreement between two dropout passes (R-Drop). auto: by budget."
+    )
+    token_dropout: float | None = setting(
+        0.0, "Share of the pieces that are hidden from the model, on both sides. auto: by budget.", below=1
+    )
+    subword_sampling: float | None = setting(
+        0.0, "Split rare pieces at random: one that occurs this often, half of the time. auto: by budget."
+    )
     learn_validation: bool = setting(False, "For the private test set, end with a model that learns validation too.")
     low_rank: int = setting(0, "With --init: freeze the model, and train updates of this rank. 0: train every weight.")
 
@@ -43,7 +52,9 @@ class TranslationSettings(SyntheticSettings, TrainingSettings, ModelSettings, Da
 PRESETS = Presets(TranslationSettings, Path(__file__).with_name("presets"), "standard")
 
 
-def fitted(settings: TranslationSettings, pairs: int, tokens: int, on_cpu: bool) -> TranslationSettings:
+def fitted(
+    settings: TranslationSettings, pairs: int, tokens: int, on_cpu: bool, power: float = 1.0
+) -> TranslationSettings:
     """Fill in the settings that were left to follow from the corpus: `pairs` with `tokens` target pieces in all."""
     automatic: dict[str, Any]
     if pairs < 5_000:
@@ -56,12 +67,25 @@ def fitted(settings: TranslationSettings, pairs: int, tokens: int, on_cpu: bool)
         automatic = {"dropout": 0.1, "batch_tokens": 4096 if on_cpu else 16384, "warmup_steps": 4000}
     automatic |= settings.automatic
     automatic["sampled_pieces"] = 2048 if on_cpu else 0
-    given_dropout, settings = settings.dropout, filled(settings, automatic)
-    if given_dropout is None:  # it pays only once the model sees the same pairs many times
-        passes = affordable_tokens(settings, tokens, on_cpu) / tokens
+    most_dropout = automatic.pop("dropout")
+    settings = filled(settings, automatic)
+
+    # Noise pays only once the model sees the same pairs many times.
+    if settings.consistency is None:
+        passes = affordable_tokens(dataclasses.replace(settings, consistency=CONSISTENCY), tokens, power) / tokens
+        pays = passes >= 12 and pairs < 1_000_000
+        settings = dataclasses.replace(settings, consistency=CONSISTENCY if pays else 0.0)
+    passes = affordable_tokens(settings, tokens, power) / tokens
+    if settings.consistency:
+        useful = 0.2 if passes < 60 else 0.3
+    else:
         useful = 0.1 if passes < 8 else 0.2 if passes < 16 else 0.3
-        settings = dataclasses.replace(settings, dropout=min(automatic["dropout"], useful))
-    return settings
+    noise = {
+        "dropout": min(most_dropout, useful),
+        "token_dropout": 0.05 if passes >= 12 else 0.0,
+        "subword_sampling": 2.0 if passes >= 4 else 0.0,
+    }
+    return filled(settings, noise)
 
 
 def spec_of(settings: TranslationSettings, source_size: int, target_size: int) -> Spec:
@@ -70,6 +94,6 @@ def spec_of(settings: TranslationSettings, source_size: int, target_size: int) -
     return Spec(**shape, source_size=source_size, target_size=target_size, shared_embeddings=shared)
 
 
-def affordable_tokens(settings: TranslationSettings, corpus_tokens: int, on_cpu: bool) -> float:
-    weights = 14 * settings.d_model**2 * (settings.encoder_layers + settings.decoder_layers)
-    return settings.affordable_tokens(corpus_tokens, min(1e11 / weights, 4e4) if on_cpu else min(4e12 / weights, 5e5))
+def affordable_tokens(settings: TranslationSettings, corpus_tokens: int, power: float) -> float:
+    passes = 2 if settings.consistency else 1
+    return settings.affordable_tokens(corpus_tokens, tokens_a_second(settings, power) / passes)

@@ -22,6 +22,7 @@ from nmt.translation.scoring import bleu
 from nmt.translation.training.pairs import PairBatches
 from nmt.translation.training.sampling import Proposal
 from nmt.translation.training.settings import TranslationSettings, affordable_tokens
+from nmt.translation.training.speed import USUAL_POWER
 from nmt.translation.training.splitting import respelt, spellings_for
 
 LEXICON_PAIRS = 300_000
@@ -48,11 +49,11 @@ class TranslationTask(PairBatches):
         super().__init__(source, target, specials, settings.batch_tokens, few_shapes, package.prefixes, spellings)
         self.package, self.settings, self.hardware = package, settings, hardware
 
-        self.criterion = CrossEntropy(settings.label_smoothing, settings.consistency)
+        self.criterion = CrossEntropy(settings.label_smoothing, settings.consistency or 0.0)
         if settings.sampled_pieces:
             self.proposal = Proposal(sample_pairs((self.source, self.target), LEXICON_PAIRS), package.spec)
 
-        tokens = affordable_tokens(settings, len(self.target.ids) // spellings, first_device == "cpu")
+        tokens = affordable_tokens(settings, len(self.target.ids) // spellings, USUAL_POWER[first_device])
         size = int(np.clip(tokens / TOKENS_PER_CURVE_PAIR, *CURVE_PAIRS))
         if package.origin:  # its few validations can afford more
             size = max(size, PRETRAINED_CURVE_PAIRS)

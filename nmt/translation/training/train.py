@@ -18,7 +18,7 @@ from nmt.training.run import Results, Run, conduct
 from nmt.translation.data.prepare import Prepared, prepare
 from nmt.translation.model.conventions import Conventions
 from nmt.translation.model.package import Package, new_network
-from nmt.translation.training import closing, fine_tuning, general, last_step, results, runs
+from nmt.translation.training import auto, closing, fine_tuning, general, last_step, results, runs, speed
 from nmt.translation.training.request import Arguments, Job, new_job, resumed_job
 from nmt.translation.training.settings import TranslationSettings, fitted, spec_of
 from nmt.translation.training.synthetic.making import with_synthetic_pairs
@@ -61,13 +61,14 @@ def train(
         init=_path(init),
         monolingual=_paths(monolingual),
         teachers=_paths(teacher),
+        threads=threads,
         overrides=settings,
     )
     folder = _path(out) or (_latest_unfinished() if resume else None)
-    if resume and folder and not (folder / REQUEST).exists() and not any(vars(arguments).values()):
+    if resume and folder and not (folder / REQUEST).exists() and not arguments.describe_a_run:
         raise UserError(f"{folder}: no run to resume here. Check the path, or leave out --resume to start one.")
     job = _job(arguments, folder if resume else None)
-    place = folder or partial(_new_folder, job, "fine-tuned" if job.parent else preset or "standard")
+    place = folder or partial(_new_folder, job, job.label)
 
     def work(run: Run[TranslationSettings]) -> Results | None:
         return _work(run, job, run.folder / "data", wrap_up=True)
@@ -107,8 +108,10 @@ def _work(run: Run[TranslationSettings], job: Job, data_folder: Path, wrap_up: b
         data = prepare(corpus, run.asked, data_folder, parent.tokenizer if parent else None)
     if parent and parent.origin:
         fine_tuning.check_languages(corpus, data)
-    targets = data.train[1]
-    settings = run.resolved(lambda asked: fitted(asked, len(targets), len(targets.ids), run.first_device == "cpu"))
+    targets, on_cpu, power = data.train[1], run.first_device == "cpu", speed.power(run.hardware)
+    settings = run.resolved(lambda asked: fitted(asked, len(targets), len(targets.ids), on_cpu, power))
+    if wrap_up and not parent:
+        auto.advise(settings, auto.Size(len(targets), len(targets.ids)), power)
 
     run.hardware.seed(settings.seed)
     if parent and job.parent:
