@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 import torch
 
-from nmt.kernels.processor import AVX2, this_processor
+from nmt.kernels.processor import AVX2, processors, this_processor
 
 if not this_processor():
     pytest.skip("the kernels are for x86 processors under Linux", allow_module_level=True)
@@ -24,7 +24,7 @@ from nmt.layers.int8 import Int8Linear, Recording, Rows, Weights
 from nmt.layers.linear import Linear
 
 
-@pytest.fixture(params=sorted({this_processor(), AVX2}, key=str), ids=lambda processor: processor.level)
+@pytest.fixture(params=processors(), ids=lambda processor: processor.vnni or "avx2")
 def processor(request):
     return request.param
 

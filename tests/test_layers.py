@@ -4,7 +4,7 @@ import pytest
 import torch
 from torch.nn import functional
 
-from nmt.kernels.processor import AVX2, this_processor
+from nmt.kernels.processor import processors, this_processor
 from nmt.layers import loss
 from nmt.layers.attention import Attention, attend, causal_mask, padding_mask
 from nmt.layers.dropout import Dropout
@@ -129,7 +129,7 @@ def test_the_sampled_loss_and_its_gradient_average_to_the_exact_ones(smoothing):
 
 @pytest.mark.skipif(not this_processor(), reason="no kernels for this processor")
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-@pytest.mark.parametrize("processor", {this_processor(), AVX2}, ids=lambda processor: processor and processor.level)
+@pytest.mark.parametrize("processor", processors(), ids=lambda processor: processor.vnni or "avx2")
 def test_int8_training_products_are_close_to_float_ones_whatever_the_threads(processor, dtype):
     layer = Linear(256, 320)
     x = (torch.randn(7, 29, 256) * torch.logspace(-3, 2, 29)[:, None]).to(dtype).requires_grad_()

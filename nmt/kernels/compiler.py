@@ -98,7 +98,7 @@ def _module(kernel: Kernel, signature: tuple[object, ...], name: str, checked: b
 
 
 def _compile(module: ir.Module, processor: Processor) -> bytes:
-    machine = _machine(processor.level, "+avx512vnni" if processor.vnni else "")
+    machine = _machine(processor.level, processor.vnni and f"+{processor.vnni}")
     parsed = binding.parse_assembly(str(module))
     parsed.triple = machine.triple
     parsed.data_layout = str(machine.target_data)

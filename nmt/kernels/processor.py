@@ -1,5 +1,6 @@
 """The kinds of processor that the kernels are compiled for."""
 
+import os
 import sys
 from dataclasses import dataclass
 
@@ -9,18 +10,28 @@ import torch
 @dataclass(frozen=True)
 class Processor:
     level: str  # LLVM's name for the instruction set
-    vnni: bool  # it has one instruction for a dot product of bytes
+    vnni: str  # LLVM's name for the extension with one instruction for a dot product of bytes; empty if there is none
     tile_heights: tuple[int, ...]  # rows of a product at a time, as many as the registers hold, then fewer for the rest
     tile_width: int  # and its columns at a time
 
 
-AVX512_VNNI = Processor("x86-64-v4", vnni=True, tile_heights=(6, 4, 1), tile_width=64)
-AVX2 = Processor("x86-64-v3", vnni=False, tile_heights=(4, 1), tile_width=16)
+AVX512_VNNI = Processor("x86-64-v4", vnni="avx512vnni", tile_heights=(6, 4, 1), tile_width=64)
+AVX_VNNI = Processor("x86-64-v3", vnni="avxvnni", tile_heights=(6, 4, 1), tile_width=16)
+AVX2 = Processor("x86-64-v3", vnni="", tile_heights=(4, 1), tile_width=16)
+
+
+def processors() -> list[Processor]:
+    """All kinds whose kernels run here, the fastest first."""
+    capability, has = torch.backends.cpu.get_cpu_capability(), torch.cpu.get_capabilities()
+    if sys.platform != "linux" or capability not in ("AVX2", "AVX512"):
+        return []
+    found = [AVX512_VNNI] if capability == "AVX512" and has.get("avx512_vnni") else []
+    held_back = os.environ.get("ATEN_CPU_CAPABILITY") == "avx2" and os.environ.get("ONEDNN_MAX_CPU_ISA") != "AVX2_VNNI"
+    if has.get("avx_vnni") and not held_back:
+        found.append(AVX_VNNI)
+    return [*found, AVX2]
 
 
 def this_processor() -> Processor | None:
-    """None where there are no kernels. ATEN_CPU_CAPABILITY=avx2 holds them back as it does torch's own."""
-    capability = torch.backends.cpu.get_cpu_capability()
-    if sys.platform != "linux" or capability not in ("AVX2", "AVX512"):
-        return None
-    return AVX512_VNNI if capability == "AVX512" and torch.cpu.get_capabilities().get("avx512_vnni") else AVX2
+    """None where there are no kernels. The variables that hold torch's own back hold these back too."""
+    return next(iter(processors()), None)

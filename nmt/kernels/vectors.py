@@ -25,7 +25,7 @@ from nmt.kernels.language import (
     shuffled,
     where,
 )
-from nmt.kernels.processor import Processor
+from nmt.kernels.processor import AVX512_VNNI, Processor
 
 Combine = Callable[[Value, Value], Value]
 
@@ -106,11 +106,16 @@ def lanes_where(condition: Value) -> Iterator[Value]:
 def dot4(total: Value, unsigned: Value, signed: Value, processor: Processor) -> Value:
     """Add to each lane of `total` the dot product of its four `unsigned` bytes and its four `signed` ones."""
     unsigned = Value(converted(unsigned, INTS))
-    if processor.vnni:
+    if processor == AVX512_VNNI:
         return intrinsic("x86.avx512.vpdpbusd.512", INTS, total.code, unsigned.code, signed.code)
-    halves, shorts = [], ir.VectorType(ir.IntType(16), 16)
+    halves, ints, shorts = [], ir.VectorType(INT, 8), ir.VectorType(ir.IntType(16), 16)
     for lanes in (range(8), range(8, 16)):
-        a, b = (reinterpreted(shuffled(x, x, lanes), ir.VectorType(ir.IntType(8), 32)) for x in (unsigned, signed))
-        pairs = intrinsic("x86.avx2.pmadd.ub.sw", shorts, a.code, b.code)
-        halves.append(intrinsic("x86.avx2.pmadd.wd", ir.VectorType(INT, 8), pairs.code, shorts(1)))
-    return total + shuffled(halves[0], halves[1], range(LANES))
+        so_far, a, b = (shuffled(x, x, lanes) for x in (total, unsigned, signed))
+        if processor.vnni:
+            halves.append(intrinsic("x86.avx512.vpdpbusd.256", ints, so_far.code, a.code, b.code))
+        else:
+            a, b = (reinterpreted(x, ir.VectorType(ir.IntType(8), 32)) for x in (a, b))
+            pairs = intrinsic("x86.avx2.pmadd.ub.sw", shorts, a.code, b.code)
+            quads = intrinsic("x86.avx2.pmadd.wd", ints, pairs.code, shorts(1))
+            halves.append(Value(builder.get().add(so_far.code, quads.code)))
+    return shuffled(halves[0], halves[1], range(LANES))
