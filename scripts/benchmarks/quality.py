@@ -1,4 +1,4 @@
-"""The quality suite: the thorough preset on Multi30k, beside the published text-only result (Wu et al., 2021)."""
+"""The quality suite. Its own part is the thorough preset, beside the published text-only result (Wu et al., 2021)."""
 
 from collections.abc import Iterator
 
@@ -7,6 +7,7 @@ from sacremoses import MosesPunctNormalizer, MosesTokenizer
 
 import nmt
 from benchmarks.decode_material import split
+from benchmarks.quality_presets import auto, recipe
 from benchmarks.quality_synthetic import monolingual, student
 from benchmarks.rows import Measure, Row
 from benchmarks.suite import Setup
@@ -37,4 +38,4 @@ def thorough(setup: Setup) -> Iterator[Row]:
     yield Row("test2016, lower-cased and tokenised", "BLEU", ours, Measure(PUBLISHED), "Transformer-Tiny, as published")
 
 
-PARTS = {"thorough": thorough, "monolingual": monolingual, "student": student}
+PARTS = {"auto": auto, "recipe": recipe, "thorough": thorough, "monolingual": monolingual, "student": student}
