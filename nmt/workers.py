@@ -23,7 +23,7 @@ class Workers:
     """
 
     def __init__(self) -> None:
-        self._children: list[_Child] = []
+        self._children: list[Child] = []
         self._owner, self._busy = os.getpid(), threading.Lock()
 
     def run(self, function: Callable[..., Result], jobs: Sequence[tuple[Any, ...]]) -> list[Result]:
@@ -34,7 +34,7 @@ class Workers:
             self._children, self._owner, self._busy = [], os.getpid(), threading.Lock()
         with self._busy:
             children, self._children = self._children, []  # after any failure they may still owe an answer
-            children += [_Child(function) for _ in range(len(jobs) - 1 - len(children))]
+            children += [Child(function) for _ in range(len(jobs) - 1 - len(children))]
             pipes = [child.pipe for child in children[: len(jobs) - 1]]
             try:
                 for pipe, job in zip(pipes, jobs[1:], strict=True):
@@ -51,13 +51,16 @@ class Workers:
         return results
 
 
-class _Child:
+class Child:
+    """It answers each job that is sent down its `pipe`, with `function(*job)` or an exception, until it is let go."""
+
     def __init__(self, function: Callable[..., object]) -> None:
         self.pipe, other_end = Pipe()
         with other_end, warnings.catch_warnings():
             warnings.filterwarnings("ignore", ".*fork", DeprecationWarning)  # torch's idle threads hold no lock
             if not (pid := os.fork()):
                 _serve(function, other_end)
+        self.pid = pid
         weakref.finalize(self, _stop, pid, os.getpid())
 
 

@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import pycld2
 
@@ -11,6 +11,7 @@ from nmt.text.languages import bare_language
 _OWN_CODES = {"he": "iw", "jv": "jw", "nb": "no", "fil": "tl"}  # where the detector's differ from today's
 _DETECTED = {code for name, code in pycld2.LANGUAGES if name in pycld2.DETECTED_LANGUAGES}
 _PLAINLY = 80  # percent of a text
+_MOST_HINTS = 4  # of more, the detector would heed only some
 _SAMPLE = 200  # lines of each block
 # Names and quotations may be in any language.
 _BORROWED = re.compile(r"""(?<=\w)[:,]? "[^"]*"|\b[A-ZÀ-Þ]\w+(?: [A-ZÀ-Þ]\w+)+""")
@@ -70,6 +71,20 @@ class Census:
             if language not in (None, self._source) and characters > self._characters.total() / 2:
                 return language
         return None
+
+
+def likely_languages(text: str, expected: str, possible: Collection[str]) -> list[tuple[str, int]]:
+    """Languages and their percent of the text, most first. One that is not `possible` counts only if it is plain."""
+    text, hint = "".join(filter(str.isprintable, " ".join(text.split()))), _code(expected)
+    standard = {own: code for code, own in _OWN_CODES.items()}
+    hints = ",".join(sorted(possible)) if len(possible) <= _MOST_HINTS else ""
+    _, _, found = pycld2.detect(text, isPlainText=True, hintLanguageHTTPHeaders=hints, bestEffort=True)
+    guesses = [(code.partition("-")[0], percent) for _, code, percent, _ in found if code in _DETECTED]
+    plain = _detect(text, hint)
+    if plain and plain not in dict(guesses):
+        guesses.insert(0, (plain, _PLAINLY))
+    named = [(standard.get(code, code), percent, code == plain) for code, percent in guesses]
+    return [(code, percent) for code, percent, is_plain in named if is_plain or code in possible]
 
 
 def _code(tag: str) -> str | None:
