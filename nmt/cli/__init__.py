@@ -18,6 +18,7 @@ USER_ERROR = 2
 COMMANDS = {
     **{"train": "train", "translate": "translate", "score": "score", "compare": "score", "export": "export"},
     "align": "align",
+    "serve": "serve",
     **dict.fromkeys(["attention", "curve", "heads", "study"], "analysis"),
     **{"report": "report", "submit": "report", "settings": "train", "tfidf": "tfidf"},
 }
