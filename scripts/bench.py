@@ -21,6 +21,7 @@ SUITES = {
     "train": "training speed, and BLEU for the time, beside Eole and Marian",
     "decode": "translation speed, latency, start-up and memory, beside CTranslate2",
     "quality": "BLEU of the thorough preset beside the published result, and what synthetic pairs add",
+    "serve": "the server's speed beside LibreTranslate and CTranslate2, and how it bears twice its capacity",
     "gpu": "training speed on a CUDA GPU, beside a plain nn.Transformer loop",
     "bundled": "BLEU and speed of the bundled model, beside t5-small",
     "finetune": "BLEU of t5-small fine-tuned on software strings, beside a tuned transformers loop",
@@ -39,6 +40,7 @@ OWN_DATA = {
     "lm": "lm/tinyshakespeare.txt.gz",
     "sweep": "mt/europarl",
     "documents": "mt/eurlex-tags",
+    "serve": "mt/tatoeba",
 }  # or else Multi30k
 
 
