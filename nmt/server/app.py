@@ -93,11 +93,12 @@ class _Api:
         self, kind: type[schema.Query], answer: Callable[[Any, Lane], Awaitable[object]], request: Request
     ) -> Response:
         parser = Parser(kind, request.headers.get("content-type", ""), request.scope["query_string"])
-        with closing(gate.Visit(self._room, is_upload=kind is schema.FileQuery)) as visit:
+        is_upload = kind is schema.FileQuery
+        with closing(gate.Visit(self._room, is_upload)) as visit:
             body = await visit.read(request)
             lane = self._lanes[visit.lane]
             with _while_connected(request):
-                if parser.is_json or visit.lane == "short":
+                if visit.lane == "short" or (parser.is_json and not is_upload):  # in a few milliseconds at most
                     query = parser.parse(body)
                 else:
                     (query,) = await lane.map(parser, [body])

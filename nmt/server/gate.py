@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 from starlette.exceptions import HTTPException
 from starlette.requests import Request
 
-from nmt.server.settings import SHORT_BYTES, UPLOAD_SECONDS, Access, Limits
+from nmt.server.settings import SHORT_BYTES, Access, Limits
 
 FORM_BYTES = 4096  # around an upload, so that a file of the stated size passes
 
@@ -75,7 +75,7 @@ class Visit:
         self._check_size(int(request.headers.get("content-length", 0)))
         chunks, size = [], len(request.scope["query_string"])
         try:
-            async with asyncio.timeout(UPLOAD_SECONDS):
+            async with asyncio.timeout(self._room.limits.seconds):
                 async for chunk in request.stream():
                     size += len(chunk)
                     self._check_size(size)
@@ -84,7 +84,7 @@ class Visit:
                         self._hold(size)
                     chunks.append(chunk)
         except TimeoutError:
-            raise HTTPException(408, f"The request took over {UPLOAD_SECONDS} seconds to arrive") from None
+            raise HTTPException(408, f"The request took over {self._room.limits.seconds:g} seconds to arrive") from None
         self._enter("short")
         return b"".join(chunks)
 

@@ -52,7 +52,7 @@ class SentencesQuery(Query, kw_only=True):
 class Upload(Struct):
     """A file in a multipart form."""
 
-    name: str
+    name: Annotated[str, Meta(max_length=200)]
     data: bytes
 
 

@@ -11,7 +11,6 @@ MB = 1 << 20
 SHORT_BYTES = 2048  # a request up to this size is short, and never waits for a long one
 MAX_ALTERNATIVES = 10
 MAX_TERMS = 1000  # in a request's glossary
-UPLOAD_SECONDS = 60  # for a body to arrive
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +38,7 @@ class Limits:
     file_mb: float = 10.0
     lines: int = 10_000  # in all texts of a request
     queue: int = 256  # short requests at a time, and as many long ones
+    seconds: float = 60  # for a body to arrive
 
     @property
     def text_bytes(self) -> int:

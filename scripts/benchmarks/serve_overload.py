@@ -4,7 +4,7 @@ import asyncio
 import json
 import random
 import time
-from collections import Counter
+from collections import Counter, deque
 from collections.abc import Iterator
 from pathlib import Path
 from statistics import median
@@ -84,7 +84,7 @@ class _Flood:
 
     def __init__(self, server: Server, cases: list[Case], weights: list[float]) -> None:
         self._server, self._cases = server, random.Random(0).choices(cases, weights, k=100_000)
-        self._idle: list[Connection] = []
+        self._idle: deque[Connection] = deque()  # used in turn, so that the server closes none for idleness
         self.counts: Counter[str] = Counter()
         self.memory: list[float] = []
 
@@ -106,7 +106,7 @@ class _Flood:
 
     async def _send(self, case: Case) -> None:
         try:
-            connection = await self._connection()
+            connection = self._idle.popleft() if self._idle else await Connection.to(self._server)
             if case.status is None:
                 connection.writer.write(case.request)
                 await asyncio.sleep(TICK)
@@ -117,14 +117,6 @@ class _Flood:
                 self._idle.append(connection)
         except (OSError, EOFError, RuntimeError):
             self.counts["unanswered"] += 1
-
-    async def _connection(self) -> Connection:
-        while self._idle:
-            connection = self._idle.pop()
-            if not connection.reader.at_eof():  # the server closes those that are idle for long
-                return connection
-            connection.writer.close()
-        return await Connection.to(self._server)
 
 
 async def _verdict(connection: Connection, case: Case) -> str:

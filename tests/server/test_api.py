@@ -119,6 +119,13 @@ def test_html_and_files_equal_the_translated_file(server, translator, tmp_path):
         assert download.headers["Content-Type"] == "application/octet-stream"
 
 
+def test_the_download_is_where_a_balancer_says_that_we_are(server):
+    body, headers = multipart(("a.txt", b"Hello."), **PAIR)
+    headers |= {"Host": "localhost", "X-Forwarded-Proto": "https", "X-Forwarded-Prefix": "/mt/"}
+    url = server.ask("/translate_file", body, headers).json["translatedFileUrl"]
+    assert url.startswith("https://localhost/mt/download_file/")
+
+
 def test_a_long_file_keeps_its_order(server, translator):
     lines = [source for source, _ in toy.pairs(120)] + [GERMAN]
     answer = server.upload("toy.txt", "\n".join(lines).encode()).json

@@ -177,3 +177,9 @@ def test_oversized_requests_are_refused(scripted):
 def test_headers_without_end_are_cut_off(scripted):
     with pytest.raises(ConnectionError):
         scripted().ask("/health", headers={"X-Filler": "x" * 32 * MB})
+
+
+def test_a_body_that_never_arrives_gives_its_place_back(scripted):
+    server = scripted(seconds=0.1)
+    assert server.ask("/translate", b"x" * 3000, {"Content-Length": "4000"}).status == 408
+    assert server.metric("nmt_held_bytes") == server.metric('nmt_requests_in_progress{lane="long"}') == 0
