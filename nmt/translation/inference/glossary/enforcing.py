@@ -34,9 +34,9 @@ class _Try(NamedTuple):
 
 
 # A strong pull makes a model hurry to its terms at the sentence's expense, so it is kept for those that need it.
-_TRIES = _Try(2.5), _Try(8.0), _Try(8.0, masks=True)
-# A model with a vocabulary for each language can make nothing of a target word in its source.
-_TRIES_WITHOUT_COPYING = _Try(5.0, swaps=False), _Try(5.0, swaps=False, masks=True)
+_TRIES = _Try(2.5), _Try(9.0), _Try(9.0, masks=True)
+# A model with a vocabulary for each language can make little of a target word in its source.
+_TRIES_WITHOUT_COPYING = _Try(4.0, swaps=False), _Try(4.0, swaps=False, masks=True)
 
 
 def beam_for_terms(beam: int, n_best: int) -> int:

@@ -20,6 +20,9 @@ _ONLY_ADD_ENDINGS = {"de", "en", "nl", "sv", "da", "no", "nb", "af"}  # to a sin
 _COMPOUNDING = {"de", "nl", "sv", "da", "no", "nb", "af", "fi", "et", "hu", "is"}
 _LONG_ENDINGS = {"fi", "et", "hu", "tr", "eu", "ta"}
 _SHORTEST_PART = 4  # letters on either side of a compound's seam; shorter parts are mostly prefixes
+_GERMAN_PARTICLE = re.compile(
+    "d(?:er|ie|as|e[nms])|a[bmn]|auf|aus|bei|bis|für|i[mn]|mit|nach|seit|um|vo[mnr]|zu[mr]?|und|oder|als|wie|über|unter"
+).fullmatch
 _GERMAN_NOUN = re.compile("(?:e?[ns]?|er|ern|nen|se[ns]?)").fullmatch
 _GERMAN_OTHER = re.compile("e[mnrs]?|[mnrs]|e?s?t|e?te[nt]?").fullmatch
 
@@ -62,17 +65,17 @@ class Forms:
         if changes and self.language == "de" and term[0].isupper():
             roots += [with_umlaut(term), plural(term, "de")]
         elif changes and self.language == "de":
-            roots.append(re.sub("(?<=...)e[mnrs]?$", "", term))
+            roots.append(term if _GERMAN_PARTICLE(term) else re.sub("(?<=...)e[mnrs]?$", "", term))
         elif changes:
             stem = self._stem(term.lower()) if self._stem else term[:-1]
             roots += [term[: max(len(stem), len(term) - 2, 3)].removesuffix("y") or term, plural(term, self.language)]
         return [root for root in dict.fromkeys(roots) if root == term or not root.startswith(term)]
 
     def is_target_form(self, word: str, term: str, changes: bool) -> bool:
-        if word == term or (changes and word == plural(term, self.language)):
+        if word == term or (changes and self.language != "de" and word == plural(term, self.language)):
             return True
         endings = [word[len(root) :] for root in self.roots(term, changes) if word.startswith(root)]
-        if not endings or not term[-1].isalpha():
+        if not endings or not term[-1].isalpha() or (self.language == "de" and _GERMAN_PARTICLE(term)):
             return False
         if self.language == "de":
             return any(map(_GERMAN_OTHER if term[0].islower() else _GERMAN_NOUN, endings))

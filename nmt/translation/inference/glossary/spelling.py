@@ -5,6 +5,7 @@ import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache, partial
+from itertools import accumulate
 
 from nmt.decoding.phrases import Node, Phrase
 from nmt.translation.inference.glossary.forms import Forms
@@ -55,50 +56,71 @@ class Speller:
         words, lattices = _spaced_words(term.targets[0]), []
         for at, (space, word) in enumerate(words):
             changes = term.changes(self._forms, at == len(words) - 1)
-            roots = self._forms.roots(word, changes)
-            beginnings = [SPACE + root if space or not at else root for root in roots]
-            if not at:
-                beginnings += [root for root in roots if not (term.is_spaced and root.islower())]
-                beginnings += [root.lower() for root in roots if term.joins[1] and self._forms.compounds]
-                if word.islower() and term.shown[0].isupper():
-                    beginnings += [SPACE + root.capitalize() for root in roots]
+            initials = [SPACE + word[0] if space or not at else word[0]]
+            if not at and not (term.is_spaced and word.islower()):
+                initials.append(word[0])
+            if not at and term.joins[1] and self._forms.compounds:
+                initials.append(word[0].lower())
+            if not at and term.shown[0].isupper():
+                initials.append(SPACE + word[0].upper())
             accepts = partial(term.accepts, own=word, forms=self._forms, changes=changes)
-            lattices.append(self._lattice(word, beginnings, accepts))
+            roots = self._forms.roots(word, changes)
+            lattices.append(self._lattice(word, roots, initials, self._cuts([word, *term.shown.split()]), accepts))
         return lattices
 
-    def _lattice(self, word: str, beginnings: list[str], accepts: Callable[[str], bool]) -> Phrase:
-        """Of one word. A node stands for the letters so far. A long word costs more, and its start costs most."""
+    def _cuts(self, words: list[str]) -> set[str]:
+        """The beginnings at which the tokenizer would cut these words. A model seldom cuts elsewhere."""
+        spellings = map(self._target.pieces, self._target.encode(list(set(words))))
+        return {cut.lstrip(SPACE).lower() for pieces in spellings for cut in accumulate(pieces)}
+
+    def _lattice(
+        self, word: str, roots: list[str], initials: list[str], cuts: set[str], accepts: Callable[[str], bool]
+    ) -> Phrase:
+        """Of one word. A node stands for the letters so far, which may begin in any of the `initials`' ways."""
         moves: dict[str, dict[int, str | None]] = {}
         waiting = [""]
         while waiting:
-            if (written := waiting.pop()) not in moves:
-                rests = {each[len(written) :] for each in beginnings if each.startswith(written)}
-                moves[written] = dict(self._moves(written, sorted(rests), word, accepts))
-                waiting += filter(None, moves[written].values())
+            if (written := waiting.pop()) in moves:
+                continue
+            moves[written] = {}
+            for root in roots:
+                for rest in _rests(root, written, initials):
+                    moves[written].update(self._moves(root, rest, cuts, accepts))
+            waiting += filter(None, moves[written].values())
         numbers: dict[str | None, int] = {written: number for number, written in enumerate(moves)}
         numbers[None] = _WHOLE
-        lattice = []
-        for written, onward in moves.items():
-            done = min(len(written.lstrip(SPACE)) / len(word), 1)
-            debt = (8 + len(word)) / 14 * (1 - math.sqrt(done))
-            lattice.append(Node(debt, {piece: numbers[target] for piece, target in onward.items()}, 0))
-        return lattice
+        return [
+            Node(_debt(word, written), {piece: numbers[target] for piece, target in onward.items()}, 0)
+            for written, onward in moves.items()
+        ]
 
     def _moves(
-        self, written: str, rests: list[str], word: str, accepts: Callable[[str], bool]
+        self, root: str, rest: str, cuts: set[str], accepts: Callable[[str], bool]
     ) -> Iterator[tuple[int, str | None]]:
-        """Each piece that goes on, and the letters after it, or None if they are enough."""
-        for rest in rests:
-            for length in range(1, len(rest)):
-                if rest[:length] in self._ids:
-                    yield self._ids[rest[:length]], written + rest[:length]
-        for rest in rests:
-            for piece in self._beginning_with(rest):
-                whole = (written + piece).lstrip(SPACE)
-                if piece == rest or accepts(word[0] + whole[1:] if whole[0] == word[0].lower() else whole):
-                    yield self._ids[piece], None
+        """Each piece that goes on with the `rest` of a root, and the letters after it, or None if they are enough."""
+        parts = [length for length in range(1, len(rest)) if rest[:length] in self._ids]
+        after = {length: root[: len(root) - len(rest) + length] or SPACE for length in parts}
+        usual = [length for length in parts if after[length].lstrip(SPACE).lower() in cuts]
+        for length in usual or ([] if rest in self._ids else parts[-1:]):
+            yield self._ids[rest[:length]], after[length]
+        first, end = bisect_left(self._sorted, rest), bisect_left(self._sorted, rest + "\U0010ffff")
+        for piece in self._sorted[first:end]:
+            ending = piece[len(rest) :]
+            if not ending or (len(ending) <= self._forms.longest_ending and accepts(root + ending)):
+                yield self._ids[piece], None
 
-    def _beginning_with(self, text: str) -> list[str]:
-        """The pieces that are this text and at most an ending."""
-        first, end = bisect_left(self._sorted, text), bisect_left(self._sorted, text + "\U0010ffff")
-        return [piece for piece in self._sorted[first:end] if len(piece) <= len(text) + self._forms.longest_ending]
+
+def _rests(root: str, written: str, initials: list[str]) -> list[str]:
+    """What is still to be written of a root, if it begins that way."""
+    if written and written != SPACE:
+        return [root[len(written) :]] if root.startswith(written) and root != written else []
+    if root[0].lower() != initials[0][-1].lower():  # Äpfel
+        initials = [SPACE + root[0]]
+    whole = (initial + root[1:] for initial in dict.fromkeys(initials))
+    return [each.removeprefix(written) for each in whole if each.startswith(written)]
+
+
+def _debt(word: str, written: str) -> float:
+    """1 for all of a word of six letters. A longer word costs a model more, and its start costs most."""
+    done = min(len(written.lstrip(SPACE)) / len(word), 1)
+    return (8 + len(word)) / 14 * (1 - math.sqrt(done))
