@@ -46,7 +46,15 @@ PLACEHOLDERS = [
     *["%Y-%m-%d", "refs/%s/head", "%s:%d", "%s.txt", "mode=%o", "{station}", "{}", "{0}", "{size:>8.2f}", "{{user}}"],
     *["{{ user.name }}", "{n, number}", "${dir}", "${a:-${b}}", "$HOME", "$(pwd)", "#{total}", "<%= name %>"],
     *["--options", "--depth=<n>", "--[no-]color", "--color[=WHEN]", "-rf", "`config file`", "``a ` b``", "&copy;"],
-    *["&lt;", "R&amp;D", "<code>the <b>dog</b></code>", '<i translate="no">the dog</i>', "<path>", '<x id="1"/>'],
+    *[
+        "&lt;",
+        "R&amp;D",
+        "<code>the <b>dog</b></code>",
+        '<i translate="no">the dog</i>',
+        "<path>",
+        "<kbd>caf&eacute; &amp; tea</kbd>",
+        '<x id="1"/>',
+    ],
     *["align:start", "__init__", r"C:\new\table", "https://example.org/{id}/a_b_", "\ue000"],
 ]
 

@@ -8,6 +8,7 @@ from bisect import bisect_right
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from itertools import accumulate, pairwise
 from typing import NamedTuple
 
@@ -110,6 +111,7 @@ def word_numbers(text: str, offsets: Sequence[int]) -> list[int]:
     return [bisect_right(starts, offset) - 1 for offset in offsets]
 
 
+@lru_cache(maxsize=1 << 16)
 def _spelt(piece: str) -> str:
     return "?" if piece.startswith("<0x") else piece.replace("▁", "").lstrip("Ġ")
 

@@ -113,7 +113,7 @@ class Planner:
         translation = without_added_markup(passage.masked, translation, self._has_entities)
         if passage.is_term or (passage.marks and is_open_message(passage.text)):
             translation = translation.rstrip(STOPS)
-        if passage.text[0].islower() or passage.is_term:  # it may come as a list's item, or as the end of a compound
+        if passage.text[0].islower() or (passage.is_term and passage.text[0] != "-"):  # it is no list's item
             translation = translation.lstrip("- ")
         if not passage.ends:
             translation = translation[: _trim(translation.rstrip(" .!?。"), True, False)[1]]

@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from nmt.text.marked import Marked, Role, plain_text
-from nmt.translation.inference.alignment.tokens import Alignment, Run, word_numbers
+from nmt.translation.inference.alignment.tokens import Alignment, Run
 from nmt.translation.inference.markup.escaping import escape, keep_ampersands
 from nmt.translation.inference.markup.layout import Layout
 from nmt.translation.inference.markup.marks import Items, Mark
@@ -68,13 +68,11 @@ class Draft:
         else:
             target.fill_edges(source)
         escape(target, self._items, self._letters)
-        marked, offsets = target.written([choices.get(mark, mark.written) for mark in held])
+        written = [choices.get(mark, mark.written) for mark in held]
         if not self._aligned:
-            return marked, []
-        line, source_offsets = source.written([mark.written for _, mark in self._held])
-        return marked, alignment.word_pairs(
-            word_numbers(plain_text(line), source_offsets), word_numbers(plain_text(marked), offsets)
-        )
+            return target.written(written), []
+        source_words = source.word_numbers([mark.written for _, mark in self._held])
+        return target.written(written), alignment.word_pairs(source_words, target.word_numbers(written))
 
     def _align(self, target: Layout, done: list[tuple[_Stretch, Translation]], runs_of: Runs) -> Alignment:
         target.cut_as(self._layout)

@@ -3,10 +3,9 @@
 import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from itertools import accumulate
 
-from nmt.text.marked import Marked, Role, Tag, joined
-from nmt.translation.inference.alignment.tokens import TOKEN
+from nmt.text.marked import Marked, Role, Tag, joined, plain_text
+from nmt.translation.inference.alignment.tokens import TOKEN, word_numbers
 from nmt.translation.inference.markup.marks import Items, Mark
 from nmt.translation.inference.markup.patterns import HELD_SYMBOL
 from nmt.translation.inference.results import UNSPACED, WORDS_TOUCH
@@ -92,32 +91,38 @@ class Layout:
             placed.setdefault(len(self.tokens) if gap else 0, []).extend(source.marks(gap))
         self.fill(placed, source)
 
-    def written(self, held: list[str | Tag]) -> tuple[Marked, list[int]]:
-        """As text again, with `held` for the placeholders. Also where in its strings each token starts."""
-        words: list[str | Tag] = list(self.tokens)
-        if held:
-            places = (place for place, token in enumerate(self.tokens) if HELD_SYMBOL.match(token))
-            for place, word in zip(places, held, strict=True):
-                words[place] = word
-                if isinstance(word, str) and _OPTION(word):
-                    self._part_from_compound(place, words)
+    def written(self, held: list[str | Tag]) -> Marked:
+        """As text again, with `held` for the placeholders."""
+        words = self._placeholders(held)
         parts: Marked = []
-        starts = []
-        for gap, word in enumerate([*words, ""]):
-            if gap in self.gaps:
-                parts += [item if isinstance(item, str) else item.written for item in self.gaps[gap]]
-            else:
-                parts.append(self.spaces[gap])
-            starts.append(len(parts))
-            parts.append(word)
-        offsets = [0, *accumulate(len(part) if isinstance(part, str) else 0 for part in parts)]
-        return joined(parts), [offsets[start] for start in starts[:-1]]
+        done = 0
+        for gap in sorted({*self.gaps, *words, len(self.tokens)}):
+            parts += [self.text(done, gap), *self._in_gap(gap)]
+            if gap < len(self.tokens):
+                parts.append(words.get(gap, self.tokens[gap]))
+            done = gap + 1
+        return joined(parts)
 
-    def _part_from_compound(self, option: int, words: list[str | Tag]) -> None:
-        """A hyphen would make another option of it: --all-Option."""
-        for gap, neighbour in ((option, option - 1), (option + 1, option + 1)):
-            if 0 < gap < len(words) and words[neighbour] == "-" and not self.spaces[gap] and gap not in self.gaps:
-                words[neighbour] = " "
+    def word_numbers(self, held: list[str | Tag]) -> list[int]:
+        """For each token, which whitespace-separated word of the written text it is in."""
+        words, offsets, offset = self._placeholders(held), [], 0
+        for gap, token in enumerate(self.tokens):
+            offsets.append(offset + len(plain_text(self._in_gap(gap))))
+            offset = offsets[-1] + len(plain_text([words.get(gap, token)]))
+        return word_numbers(plain_text(self.written(held)), offsets)
+
+    def _in_gap(self, gap: int) -> Marked:
+        return [item if isinstance(item, str) else item.written for item in self.gaps.get(gap, [self.spaces[gap]])]
+
+    def _placeholders(self, held: list[str | Tag]) -> dict[int, str | Tag]:
+        """By their places. A hyphen beside an option becomes a space, or it would be another one: --all-Option."""
+        places = (place for place, token in enumerate(self.tokens) if HELD_SYMBOL.match(token))
+        words = dict(zip(places, held, strict=True)) if held else {}
+        for option in [place for place, word in words.items() if isinstance(word, str) and _OPTION(word)]:
+            for gap, neighbour in ((option, option - 1), (option + 1, option + 1)):
+                if 0 < gap < len(self.tokens) and self.tokens[neighbour] == "-" and not any(self._in_gap(gap)):
+                    words[neighbour] = " "
+        return words
 
     def _kind(self, gap: int) -> tuple[bool, bool, bool]:
         return gap == 0, gap == len(self.tokens), bool(self.spaces[gap])

@@ -43,12 +43,15 @@ class Markup:
         ]
 
     def _draft(self, line: Line, aligned: bool) -> Draft | None:
-        if isinstance(line, str):
-            if line.isspace() or (not aligned and _is_plain(line)):
-                return None
-            line = [one_line(line.strip("\r\n\ufeff"))]
         reader = Reader(self._has_entities)
-        return Draft(reader.read(line), reader.letters, aligned)
+        if not isinstance(line, str):
+            return Draft(reader.read(line), reader.letters)
+        if line.isspace() or (not aligned and _is_plain(line)):
+            return None
+        items = reader.read([one_line(line.strip("\r\n\ufeff"))])
+        if not aligned and items == [line] and not _has_edges(line):  # it only looked like markup
+            return None
+        return Draft(items, reader.letters, aligned)
 
     def _finish(self, draft: Draft, parts: list[Choices], is_line: bool) -> Choices:
         """The line's second best is made of its parts' second best, and so on."""
@@ -88,4 +91,8 @@ def size(line: Line) -> int:
 
 
 def _is_plain(line: Line) -> bool:
-    return isinstance(line, str) and not (MAY_HAVE_MARKUP(line) or line[-1:].isspace() or lead_of(line))
+    return isinstance(line, str) and not MAY_HAVE_MARKUP(line) and not _has_edges(line)
+
+
+def _has_edges(line: str) -> bool:
+    return line[-1:].isspace() or bool(lead_of(line))

@@ -12,6 +12,7 @@ from nmt.translation.inference.markup.patterns import MARKUP
 LONGEST_STEM = 80  # characters of a path before its first placeholder
 DEEPEST_CHOICE = 8  # ICU choices within choices; deeper ones stay as they are
 
+_LETTER = "&letter"  # the name of an entity that the model is to read as its character
 _BLOCKS = re.compile(
     "p|div|li|[uod]l|d[td]|t[dhr]|table|thead|tbody|caption|h[1-6]|hr|title|head|body|html|section|article|header"
     "|footer|nav|aside|main|blockquote|figure|figcaption|option|summary|details|source|target|seg"
@@ -59,7 +60,15 @@ class Reader:
                 items.append(Mark(part.role, part))
             else:
                 items += self._scan(part, depth)
-        return _with_whole_names(_merged(_paired(items)))
+        items = _with_whole_names(_merged(_paired(items)))
+        return _merged([self._decoded(item) for item in items])
+
+    def _decoded(self, item: str | Mark) -> str | Mark:
+        if isinstance(item, str) or item.name != _LETTER:
+            return item
+        letter = html.unescape(as_written(item))
+        self.letters.setdefault(letter, []).append(as_written(item))
+        return letter
 
     def _scan(self, text: str, depth: int) -> Items:
         items: Items = []
@@ -67,26 +76,23 @@ class Reader:
         done = position = 0
         while match := MARKUP.search(text, position):
             position = match.end()
-            mark: str | Mark | None
-            if match.lastgroup == "plain" or (match.lastgroup == "count" and not depth):
-                continue
-            if match.lastgroup != "icu":
-                mark = self._mark(match)
-            elif match.start() in closers:
-                mark = self._choice(match, closers, depth)
+            if match.lastgroup == "icu":
+                mark = self._choice(match, closers, depth) if match.start() in closers else None
             else:
-                continue
-            if isinstance(mark, Mark):
-                position = match.start() + len(as_written(mark))
-                mark.is_ordered |= bool(_ARGUMENT(as_written(mark).replace("%%", "")))
+                mark = self._mark(match, depth)
             if mark:
+                mark.is_ordered |= bool(_ARGUMENT(as_written(mark).replace("%%", "")))
                 items += [text[done : match.start()], mark]
-                done = position
+                done = position = match.start() + len(as_written(mark))
         return [*items, text[done:]]
 
-    def _mark(self, match: re.Match[str]) -> str | Mark | None:
+    def _mark(self, match: re.Match[str], depth: int) -> Mark | None:
         written = match[0]
         match match.lastgroup:
+            case "plain":
+                return None
+            case "count":  # of an ICU plural
+                return _placeholder(written) if depth else None
             case "tag":
                 return _tag(match)
             case "entity":
@@ -106,15 +112,14 @@ class Reader:
                 return Mark(Role.CLOSE, written, written, is_certain=False)
         return _placeholder(written)
 
-    def _entity(self, match: re.Match[str]) -> str | Mark:
+    def _entity(self, match: re.Match[str]) -> Mark:
         """Quotes are a pair, and spaces and dashes are no words. The model must see a letter, or an & for "and"."""
         written, character = match[0], html.unescape(match[0])
         before, after = match.string[match.start() - 1 : match.start()], match.string[match.end() : match.end() + 1]
         category = unicodedata.category(character) if len(character) == 1 else ""
         is_apostrophe = character in "'’" and before.isalpha() and after.isalpha()
         if category.startswith("L") or is_apostrophe or (character == "&" and before == after == " "):
-            self.letters.setdefault(character, []).append(written)
-            return character
+            return Mark(Role.WORD, written, _LETTER)
         if character in "\"'" or category in ("Pi", "Pf"):
             return Mark(Role.CLOSE if before.strip(" (>") else Role.OPEN, written, "&quote")
         if category in ("Zs", "Cf", "Cc", "Pd"):
