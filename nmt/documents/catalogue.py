@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from nmt.documents.source import File, Source
 
-_LINE = re.compile(r'[ \t]*(msgctxt|msgid_plural|msgid|msgstr(?:\[\d+\])?)?[ \t]*((?:"(?:[^"\\]++|\\.)*+"[ \t]*)*+)')
+_LINE = re.compile(r'\s*+(msgctxt|msgid_plural|msgid|msgstr(?:\[\d+\])?)?\s*+((?:"(?:[^"\\]++|\\.)*+"\s*)++)')
 _STRING = re.compile(r'"((?:[^"\\]++|\\.)*+)"')
 _ESCAPE = re.compile(r"((?:\\[0-3][0-7]{2}|\\[0-7]{1,2}|\\x[0-9a-fA-F]{1,2})+)|\\(.)")
 _ESCAPED = dict(zip('abfnrtv"\\', '\a\b\f\n\r\t\v"\\', strict=True))
@@ -28,20 +28,20 @@ class Entry:
     flags_at: int | None = None  # just after the #, that begins their line
     start: int | None = None  # of its first line that must follow the flags
     position: int = 0  # of its msgid
-    strings: dict[str, str] = field(default_factory=dict)  # by keyword
+    strings: dict[str, list[str]] = field(default_factory=dict)  # by keyword, one for each line
     translations_at: tuple[int, int] = (0, 0)
 
     @property
     def originals(self) -> list[str]:
-        return [self.strings[keyword] for keyword in ("msgid", "msgid_plural") if keyword in self.strings]
+        return ["".join(self.strings[keyword]) for keyword in ("msgid", "msgid_plural") if keyword in self.strings]
 
     @property
     def translations(self) -> list[str]:
-        return [text for keyword, text in self.strings.items() if keyword.startswith("msgstr")]
+        return ["".join(lines) for keyword, lines in self.strings.items() if keyword.startswith("msgstr")]
 
     @property
     def is_header(self) -> bool:
-        return self.strings["msgid"] == "" and "msgctxt" not in self.strings
+        return not any(self.strings["msgid"]) and "msgctxt" not in self.strings
 
 
 def decoded(file: File) -> Source:
@@ -95,13 +95,14 @@ def _add(entry: Entry, keyword: str, text: str, span: tuple[int, int]) -> None:
         entry.position = span[0]
     if _kind(keyword) == "msgstr":
         entry.translations_at = (entry.translations_at[0] or span[0], span[1])
-    entry.strings[keyword] = entry.strings.get(keyword, "") + text
+    entry.strings.setdefault(keyword, []).append(text)
 
 
 def _check_order(source: Source, position: int, entry: Entry, previous: str, keyword: str) -> None:
     is_allowed = _kind(previous) in _FOLLOWS[_kind(keyword)]
     if is_allowed and _kind(keyword) == "msgstr":
-        expected = f"msgstr[{len(entry.translations)}]" if "msgid_plural" in entry.strings else "msgstr"
+        index = int(previous.removeprefix("msgstr[")[:-1]) + 1 if "[" in previous else 0
+        expected = f"msgstr[{index}]" if "msgid_plural" in entry.strings else "msgstr"
         is_allowed = keyword == expected and keyword not in entry.strings
     if not is_allowed:
         raise source.error(position, f"{keyword} cannot follow {previous or 'nothing'}. Add the line that is missing.")

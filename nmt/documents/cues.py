@@ -15,11 +15,12 @@ from nmt.text.marked import Role
 MAX_PAUSE = 2.0  # seconds within a sentence
 MAX_CUES = 6  # of a sentence, for captions that have no punctuation
 MAX_IMBALANCE = 2  # of a cue's share of the translation, to its share of the source
+MAX_LINES = 8  # of a cue
 LINE_WIDTH = 42  # characters; a longer cue gets two lines
 
 _TIME = r"(?:\d+:)?\d\d?:\d\d?(?:[,.:]\d{1,3})?"
 _TIMING = re.compile(rf"[ \t]*({_TIME})[ \t]*-->[ \t]*({_TIME})(?!\S)")
-_LIKE_A_TIMING = re.compile(r"[ \t]*\d+:\S*\d[ \t]*(?:-+[ \t]*>|[–→]|\d+:\d\d:\d\d[,.])|\S*[ \t]*-->[ \t]*\d+:")
+_LIKE_A_TIMING = re.compile(r"[ \t]*+\d++:\S{0,12}\d *(?:-+ *>|→|–? *\d\d?:\d\d:\d\d[,.])|\S*[ \t]*+--> *\d+:")
 _NEW_SPEAKER = re.compile(r"(?:<[^<>\r\n]*>|\{[^{}\r\n]*\})*?(?:<v[ .]|[ \t]*(?:[-–—]|>>|&gt;&gt;))")
 _DASH = re.compile(r"^[ \t]*(?:[-–—]|>>|&gt;&gt;)(?!\d)")
 _ENDS_A_SENTENCE = re.compile(r"""[.!?…。！？؟।♪♫)\]]["'”’»«“]*$""").search
@@ -149,6 +150,7 @@ def _write(
         is_alone = speech.lines == len(speech.cue.lines)
         width = sum(len(word.value) for word in share if word.role is None)
         count = max(speech.lines, 2) if is_alone and width > LINE_WIDTH else speech.lines
+        count = min(count, MAX_LINES)
         lines = [_joined(line) for line in _divided(share, [1] * count) if line]
         spelt.append(newline.join(write(line, translations).strip() for line in lines))
         if following:

@@ -264,7 +264,7 @@ def _formatted(items: Sequence[Piece]) -> _Stretch:
     current, closing = plainest, _Item(Role.CLOSE, 0, 0, _FORMAT)
     for item in items:
         wanted = plainest if item.role in (Role.OPEN, Role.CLOSE) else current
-        if isinstance(item, _Item) and item.format and item.value.strip():
+        if isinstance(item, _Item) and item.format and (item.value.strip() or item.format == plainest):
             wanted = item.format
         if current not in (wanted, plainest):
             result.append(closing)

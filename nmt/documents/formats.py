@@ -10,6 +10,8 @@ from nmt.documents.document import Document
 from nmt.documents.source import MAX_MARKDOWN, MAX_PACKED, MAX_TEXT, File, check_size
 from nmt.errors import UserError
 from nmt.text.languages import canonical
+from nmt.text.lines import MAX_LINE
+from nmt.text.marked import plain_text
 
 HEAD = 4096  # bytes that tell a format
 _WORD_FILE = "application/vnd.openxmlformats-officedocument.wordprocessingml.document"
@@ -68,7 +70,11 @@ def read(
     chosen = FORMATS[format_of(data, name, format, encoding)]
     check_size(name, len(data), chosen.max_bytes)
     file = File(data, name, encoding, source and canonical(source), target and canonical(target))
-    return import_module(f"nmt.documents.{chosen.module}").read(file)
+    document = import_module(f"nmt.documents.{chosen.module}").read(file)
+    for line, segment in zip(document.lines, document.segments, strict=True):
+        if len(plain_text(segment)) > MAX_LINE:
+            raise UserError(f"{name}:{line}: the paragraph is over the limit of {MAX_LINE:,} characters. Split it.")
+    return document
 
 
 def format_of(head: bytes, name: str, format: str | None = None, encoding: str | None = None) -> str:

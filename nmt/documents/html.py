@@ -35,7 +35,9 @@ _VOID = _names("area base br col embed frame hr img input link meta param source
 _CODE = _names("code kbd listing math pre samp textarea tt var xmp")
 _NEVER_TEXT = _names("iframe noembed script style")
 # Each stands in a sentence as one thing, and has its own text translated apart.
-_OBJECTS = _names("audio button canvas datalist embed img input noscript object rp rt select svg template video")
+_OBJECTS = _names(
+    "audio button canvas datalist embed img input noscript object rp rt select svg template textarea video"
+)
 _UNSEEN = _names("datalist link meta noscript rp rt script style template")
 # A start tag ends an open element of the first names, unless one of the second is open inside that.
 _IMPLIED_ENDS: dict[str, tuple[Set[str], Set[str]]] = {
@@ -45,6 +47,7 @@ _IMPLIED_ENDS: dict[str, tuple[Set[str], Set[str]]] = {
     "option": ({"option"}, {"select"}),
     "tr": ({"tr"}, {"table"}),
     **dict.fromkeys(["dd", "dt"], ({"dd", "dt"}, {"dl"})),
+    **dict.fromkeys(["tbody", "tfoot"], ({"thead", "tbody"}, {"table"})),
     **dict.fromkeys(["td", "th"], ({"td", "th"}, {"table"})),
     **dict.fromkeys(["rp", "rt"], ({"rp", "rt"}, {"ruby"})),
 }
@@ -78,12 +81,10 @@ def read(file: File) -> Document:
     return Document.of(file, source, splice, source.encode_markup)
 
 
-def _escaped(original: str, text: str) -> str:
+def _escaped(templates: set[str], text: str) -> str:
     """Template code that the original has unescaped stays so."""
     parts = re.split(f"({TEMPLATE})", text)
-    return "".join(
-        part if index % 2 and part in original else html.escape(part, False) for index, part in enumerate(parts)
-    )
+    return "".join(part if part in templates else html.escape(part, quote=False) for part in parts)
 
 
 @dataclass(slots=True)
@@ -131,7 +132,7 @@ class Flow:
         self._pieces, self._has_prose, self._has_link = [], False, False
 
     def html_writer(self, original: str) -> Writer:
-        return self._splice.escaping(partial(_escaped, original))
+        return self._splice.escaping(partial(_escaped, set(re.findall(TEMPLATE, original))))
 
     def start(self, name: str, attributes: Attributes, start: int, end: int, is_empty: bool = False) -> None:
         if name in _ENDS_A_PARAGRAPH:

@@ -43,11 +43,12 @@ _TITLE = re.compile(r"""\s("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')\s*\)$""")
 def read(file: File) -> Document:
     source = Source(file)
     splice = Splice(source.text)
-    front_matter = _FRONT_MATTER.match(source.text)
+    text = re.sub("\r(?!\n)", "\n", source.text)  # a lone CR ends a line too; positions stay the same
+    front_matter = _FRONT_MATTER.match(text)
     skipped = front_matter.end() if front_matter else 0
-    body = source.text[skipped:]
+    body = text[skipped:]
     position = positions(body.encode())
-    reader = _Reader(file, source, splice)
+    reader = _Reader(file, source, splice, text)
     for event, span in pyromark.events_with_range(body, options=_OPTIONS):
         reader.take(*_named(event), skipped + position(span["start"]), skipped + position(span["end"]))
     reader.flow.finish()
@@ -60,12 +61,12 @@ def _named(variant: Any) -> tuple[str, Any]:
 
 
 class _Reader:
-    def __init__(self, file: File, source: Source, splice: Splice) -> None:
+    def __init__(self, file: File, source: Source, splice: Splice, text: str) -> None:
         self.flow = Flow(file, source, splice)
-        self._source, self._splice, self._text = source, splice, source.text
+        self._source, self._splice, self._text = source, splice, text
         self._open: list[tuple[str, Any]] = [("", None)]
         self._html: list[tuple[int, int]] = []  # the lines of the HTML block that is open
-        self._kept = _KEPT_WORD.finditer(source.text)
+        self._kept = _KEPT_WORD.finditer(text)
         self._next_kept = next(self._kept, None)
         self._done = 0  # all before it has been given to the flow
         self._break: Piece | None = None  # a hard one, which takes in the next line's indent and quote marks

@@ -9,7 +9,17 @@ from nmt.documents.splice import Splice
 
 WRAPPED_FROM = 40  # characters; a shorter line was ended on purpose
 NARROWEST = 24  # columns that wrapped text gets, however far it is indented
+LONGEST_LABEL = 60
+DEEPEST_INDENT = 16  # of a row of help
 
+_DATE_FIELD = r"(?:Y+|y+|M+|D+|d+|H+|h+|m+|s+)"
+# What tables hold beside messages: a path, a locale, a dotted key or a date's pattern.
+_SETTING = re.compile(
+    rf"[\w.-]*+(?:/[\w.-]++)+(?<=\.\w\w\w)|[a-z]{{2,3}}[-_][A-Z]{{2}}|[a-z]\w++(?:\.[a-z]\w++)+"
+    rf"|{_DATE_FIELD}(?:[-/.:, ]++{_DATE_FIELD})+"
+)
+_KEYWORD = re.compile(r"[a-z\[][^\s,.:]*|-.*")
+_COMMAND = re.compile(r"(?:[a-z][\w-]* ){1,3}(\[[-<]|--?[a-z]|<[a-z])(?!.* [a-z]+ [a-z]+ )")
 _GAP = re.compile(r"(?:\x1b\[[\d;]*m|[\x00-\x20\x7f])+")
 _COLUMNS = re.compile(r"[^\s.?!]  +\S|\S\t+\S")
 _BREAKS_OFF = re.compile(r"""[\w,'")]$""").search
@@ -23,6 +33,8 @@ _LABEL = re.compile(r"(?:[A-Za-z]+ ){0,4}[_&~]?[A-Z][A-Za-z]*[_&~]?[a-z]*(?: [&~
 
 def message(text: str) -> Splice:
     splice = Splice(text)
+    if _SETTING.fullmatch(text):
+        return splice
     if key := accelerator(text):
         label = Piece(None, 0, len(text), text[: key.start()] + text[key.end() :])
         splice.add([label], partial(_with_accelerator, key[0], text[key.end()]))
@@ -42,7 +54,7 @@ def message(text: str) -> Splice:
 
 
 def accelerator(text: str) -> re.Match[str] | None:
-    keys = list(_ACCELERATOR.finditer(text)) if _LABEL.fullmatch(text) else []
+    keys = list(_ACCELERATOR.finditer(text)) if len(text) <= LONGEST_LABEL and _LABEL.fullmatch(text) else []
     return keys[0] if len(keys) == 1 else None
 
 
@@ -64,8 +76,19 @@ def _is_space(text: str, gap: re.Match[str]) -> bool:
 
 def _add(splice: Splice, start: int, end: int) -> None:
     text = splice.text[start:end]
+    if _is_typed(splice.text, start, end):
+        return
     write = partial(_wrapped, splice.text, start, end) if "\n" in text else splice.escaping(str)
     splice.add([Piece(None, start, end, text)], write)
+
+
+def _is_typed(text: str, start: int, end: int) -> bool:
+    """What a user types must stay: the keyword that begins a row of help, an indented command, or a synopsis."""
+    before = text[max(0, start - DEEPEST_INDENT) : start].rpartition("\n")[2]
+    if before.isspace() and _KEYWORD.fullmatch(text, start, end) and text.startswith(("  ", "\t"), end):
+        return True
+    command = _COMMAND.match(text, start, end)
+    return command is not None and (command[1].startswith("[") or before in (" " * 2, " " * 4, "\t"))
 
 
 def _wrapped(text: str, start: int, end: int, pieces: list[Piece], _: Translations) -> str:

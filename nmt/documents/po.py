@@ -98,7 +98,7 @@ def _follow_target(file: File, source: Source, splice: Splice, header: Entry | N
         if name not in fields:
             new += f"{name}: {value}\n"
         elif value != fields[name]:
-            new = re.sub(f"(?m)^{name}:.*", f"{name}: {value}", new)
+            new = re.sub(f"(?m)^{name}:.*", f"{name}: {value}".replace("\\", ""), new)
     if header is None:
         splice.replace(0, 0, source.newline.join(['msgid ""', quoted("msgstr", new, source.newline), "", ""]))
     elif new != text:

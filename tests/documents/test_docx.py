@@ -32,6 +32,7 @@ def link(*content):
             [run("See "), link(run("this")), run(" on page "), field("PAGEREF a", run("two"))],
             ["See [0this0] on page {1}"],
         ),
+        ([run("A "), run("big", BOLD), run(" "), run("dog")], ["A [0big0] dog"]),
         ([run("See "), field('HYPERLINK "x"', run("this")), run(".")], ["See [0this0]."]),
         ([run("The "), DELETED, f"<w:ins>{run('new')}</w:ins>", run(" way")], ["The |0[1new1] way"]),
         ([field("TOC", link(run("1"), TAB, run("Start"), TAB, field("PAGEREF a", run("2"))), end=False)], ["Start"]),

@@ -19,6 +19,7 @@ from nmt.documents import read
         ("<p>Ask <span translate=no><span>Big</span> Blue</span> now", ["Ask {0} now"]),
         ("<html lang=en><p>She said <q lang=fr>bonjour</q> twice", ["She said {0} twice"]),
         ("<p>An <b>open tag<p>And <i>crossed <u>tags</i> too</u>.", ["An |0open tag", "And [0crossed |1tags0] too|2."]),
+        ("Type <textarea><div>this</textarea> here", ["Type {0} here"]),
         ("<p>Open <code>code<p>Next", ["Open {0}", "Next"]),
         ("<nav><a href=a>Home</a> | <a href=b>About us</a></nav>", ["[0Home0] |", "About us"]),
         ("<p>Main Street<br>Old Town, which is<br>far away", ["Main Street", "Old Town, which is|0far away"]),

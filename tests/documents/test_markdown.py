@@ -25,6 +25,7 @@ def structure(text):
         ("> A *wrapped*\n> paragraph with `code`.", ["A [0wrapped0] paragraph with {1}."]),
         ("---\ntitle: Kept\n---\n# Title {#key}\n\n---\nNo matter\n---\n", ["Title", "No matter"]),
         ("+++\r\ntitle = 'Kept'\r\n+++\r\nText\r\n", ["Text"]),
+        ("---\rtitle: Kept\r---\r```\rcode\r```\rText\r", ["Text"]),
         ("    code\n\n```\ncode\n```\n\n$$x + y$$\n", []),
         ("| One \\| two | `x` |\n|---|---|\n| Three | 4 |", ["One | two", "Three"]),
         ("- [x] Done\n  - Café &amp; \\*bar\\*\n\n1. More", ["Done", "Café & *bar*", "More"]),
