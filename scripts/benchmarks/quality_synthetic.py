@@ -10,6 +10,7 @@ from benchmarks.suite import Setup
 from nmt.text.lines import write_lines
 
 REAL_PAIRS, MONOLINGUAL_STEPS = 10_000, 1500
+DROPOUT_ALONE = 0.2  # the pairs alone are seen 16 times, and with the preset's own they lose 1.7 validation BLEU
 TEACHER, STUDENT_STEPS = "hf:google-t5/t5-base", 12_000
 POOLED = ("tatoeba", "europarl", "bcontrast", "geneval")  # beside the --data folder, as wmt is
 
@@ -23,7 +24,7 @@ def monolingual(setup: Setup) -> Iterator[Row]:
     write_lines(work / "others.de", (target for _, target in mixed[REAL_PAIRS:]))
 
     steps = max(1, round(MONOLINGUAL_STEPS * setup.scale))
-    alone = nmt.train(data, preset="small", steps=steps, out=work / "alone")
+    alone = nmt.train(data, preset="small", steps=steps, out=work / "alone", dropout=DROPOUT_ALONE)
     helped = nmt.train(data, preset="small", steps=steps, out=work / "helped", monolingual=work / "others.de")
     yield Row(
         f"test2016, from {REAL_PAIRS:,} real pairs", "BLEU", public_bleu(helped), public_bleu(alone), "the pairs alone"
