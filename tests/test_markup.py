@@ -174,15 +174,21 @@ def test_the_beam_is_searched_for_the_right_order():
     assert model.translate(["Now %s sees %d."], beam=2) == ["%s wird von %d gesehen."]
 
 
-@pytest.mark.parametrize("added", ["%s", "%1$d", "{name}", "${dir}", "$HOME", "<b>", "</g>", "--all", "%%"])
+@pytest.mark.parametrize("added", ["%s", "%1$d", "{name}", "${dir}", "$HOME", "<b>", "</g>", "%%"])
 def test_no_markup_is_added(added):
     assert translate("A man sees it.", lambda _: f"Ein Mann {added} sieht es.") == "Ein Mann sieht es."
     assert translate("A man sees it.", lambda _: [f"Er {added} sieht.", "Er sieht es."]) == "Er sieht es."
 
 
+@pytest.mark.parametrize("reply", ["Yüzde %50 görür.", "Er sieht 5 %ige Lösung.", "Il voit 5 $US."])
+def test_a_targets_own_notation_is_no_added_markup(reply):
+    assert translate("A man sees it.", lambda _: reply) == reply
+
+
 @pytest.mark.parametrize(
     ("line", "reply", "expected"),
     [
+        ("A man sees it.", "Er sieht --und `hört` es.", "Er sieht und hört es."),
         ("It is %d percent of it.", "Es ist ⚀ % davon.", "Es ist %d %% davon."),
         ("<b>It is less than it.</b>", "Es ist < als & es.", "<b>Es ist &lt; als &amp; es.</b>"),
         ("file not found here", "- Datei fehlt", "Datei fehlt"),

@@ -1,8 +1,10 @@
 """Links from cross-attention: on each backend, and from heads that were found without labels."""
 
+import re
+
 import numpy as np
 import pytest
-from random_models import random_model, random_sources
+from random_models import random_model, random_sources, with_random_weights
 
 from nmt.hardware import Hardware
 from nmt.kernels.processor import this_processor
@@ -57,9 +59,10 @@ def test_the_int8_search_gives_the_links_of_a_forced_pass(variant):
             np.testing.assert_allclose(ranked[rank].links, right, atol=0.05)
 
 
-def test_an_lstm_has_links_too():
-    (links,) = engine_of("bilstm", False).aligner.links([[5, 6, 7]], [[8, 9]])
-    assert links.shape == (2, 3) and 0 < links.sum(axis=1).max() <= 1
+def test_an_lstm_that_has_learnt_nothing_still_gives_every_tag_back(toy_model, tmp_path):
+    translator = Translator.load(with_random_weights(toy_model, tmp_path / "lstm", architecture="bilstm"), threads=1)
+    (translation,) = translator.translate(["The <b>green <i>bear</i></b> calls."], beam=1)
+    assert re.findall("</?[bi]>", translation) == ["<b>", "<i>", "</i>", "</b>"]
 
 
 def test_the_head_that_looks_at_the_translated_word_wins_at_its_own_step():

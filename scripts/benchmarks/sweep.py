@@ -28,6 +28,7 @@ COMMANDS = {
         "train()": "nmt.train('corpus', preset='small', epochs=1, out='run2')",
         "translate": "translate text.en --model {bundled} --beam 1",
         "Translator.translate()": "nmt.Translator.load({bundled!r}).translate(open('text.en'), beam=1)",
+        "align": "align text.en text.de --model {bundled}",
         "score": "score text.en text.de",
         "score()": "nmt.score(list(open('text.en')), [list(open('text.de'))])",
         "export": "export --to ctranslate2 --model run --out exported",

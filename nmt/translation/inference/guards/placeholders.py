@@ -8,7 +8,8 @@ from nmt.translation.inference.guards.masking import Passage
 from nmt.translation.inference.markup.patterns import ENTITY, HELD_SYMBOL, ORDERED, PLACEHOLDER, TAG
 
 _MAY_HAVE_MARKUP = re.compile("[<%{$`&]").search
-_MARKUP = re.compile(rf"\ ?(?:(?P<entity>{ENTITY})|{TAG}|(?!-[^-])(?:{PLACEHOLDER}))", re.VERBOSE)
+_PROSE = r"%\d++\b(?!\$) | (?<=[\d⚀-⚃]\ )%[a-z]{2} | \$[A-Z]{1,3}\b"  # Turkish %50, German 5 %ig, French 5 $US
+_MARKUP = re.compile(rf"\ ?(?:(?P<prose>{_PROSE})|(?P<entity>{ENTITY})|{TAG}|(?!-[^-])(?:{PLACEHOLDER}))", re.VERBOSE)
 _ORDERED = re.compile(f"[{ORDERED}]")
 
 
@@ -27,18 +28,23 @@ def without_added_markup(source: str, translation: str, entities: bool) -> str:
     """Both as the model has them. Without `entities`, those are the corpus's own way to write."""
     if not _MAY_HAVE_MARKUP(translation) and "--" not in translation:
         return translation
+    while (tamed := _tamed(source, translation, entities)) != translation:  # what is left may join up into more
+        translation = tamed
+    return translation.strip()
+
+
+def _tamed(source: str, translation: str, entities: bool) -> str:
     given = Counter(match[0].lstrip() for match in _MARKUP.finditer(source))
 
     def kept(match: re.Match[str]) -> str:
-        given[match[0].lstrip()] -= 1
-        if given[match[0].lstrip()] >= 0 or (match["entity"] and not entities):
+        markup = match[0].lstrip()
+        given[markup] -= 1
+        if given[markup] >= 0 or match["prose"] or (markup[0] in "<{" and markup[0] in source):
             return match[0]
         if match["entity"]:
-            return html.unescape(match[0])
-        is_quoted = match[0][-1] == "`" or (match["attributes"] and "=" not in match["attributes"])
-        return re.sub("[`<>]", "", match[0]) if is_quoted else ""
+            return html.unescape(match[0]) if entities else match[0]
+        if markup[0] in "`-" or (match["attributes"] and "=" not in match["attributes"]):  # it has words in it
+            return re.sub("[`<>]|--", "", match[0])
+        return ""
 
-    while (tamed := _MARKUP.sub(kept, translation)) != translation:  # what is left may join up into more
-        translation = tamed
-        given = Counter(match[0].lstrip() for match in _MARKUP.finditer(source))
-    return translation.strip()
+    return _MARKUP.sub(kept, translation)

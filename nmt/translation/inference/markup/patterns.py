@@ -17,7 +17,7 @@ PRINTF = rf"""
       | \{{[\w.]+\}}                                            # Ruby
       | (?:\([\w. -]+\)|<[a-z_]+>)?{_SPEC}(?:<PRI\w+>|(?:hh|ll|[hlLqjzt])(?=[diouxXfFeEgGaAcsn])\w|[A-Za-z@])
       | (?<![\d⚀-⚃]%)\ \d*+(?:\.\d++)?[dif]\b
-      | [_^:]++[A-Za-z] | \([\w:=,.-]+\) | \d+\b                # strftime, git, Qt
+      | [_^:]++[A-Za-z] | \([\w:=,.-]+\) | [1-9]\b              # strftime, git, Qt
     )
 """
 _BRACES = r"""
