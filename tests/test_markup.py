@@ -125,6 +125,10 @@ def test_points_markers_and_spaces_stay_where_they_are(line, pretrained):
     assert translate(line, pretrained=pretrained) == expected.replace("%sit", "%sIT")
 
 
+def test_a_footnote_stays_inside_its_brackets():
+    assert translate("It sees (a man<x/>), now.", lambda _: "It (a man) sees, now.") == "It (a man<x/>) sees, now."
+
+
 def test_the_model_reads_the_bare_sentence():
     model = translator()
     model.translate(["> 1. A <b>man</b><br>sees <a>the d<i>og</i></a>. ", "<p>A man.</p><p>A girl&#39;s cat.</p>"])

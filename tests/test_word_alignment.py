@@ -17,7 +17,11 @@ from nmt.translation.model.prompts import Prompts
 from nmt.translation.model.tokenizer import Tokenizer
 from nmt.translation.project import bundled_model
 
-PAIRS = [("I have not read the book.", "Ich habe das Buch nicht gelesen."), ("", ""), ("Tom sleeps.", "Tom schläft.")]
+PAIRS = [
+    ("I have not read the book.", "Ich habe das Buch nicht gelesen."),
+    ("", ""),
+    ("\x1b[31mTom sleeps.\x1b[0m", "Tom schläft."),
+]
 
 
 def engine_of(variant, fast):

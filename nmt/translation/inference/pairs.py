@@ -7,7 +7,7 @@ from nmt import threads
 from nmt.errors import UserError
 from nmt.text.cleaning import clean_source
 from nmt.text.lines import check_aligned
-from nmt.translation.inference.alignment.tokens import TOKEN, Alignment, Run, word_numbers
+from nmt.translation.inference.alignment.tokens import TOKEN, Alignment, Run
 
 if TYPE_CHECKING:
     from nmt.translation.inference.engine import Engine
@@ -37,8 +37,8 @@ def alignments(engine: "Engine", sources: Sequence[str], targets: Sequence[str])
 
 def _tokens(text: str) -> tuple[list[str], list[int]]:
     """And the number of each one's word."""
-    matches = list(TOKEN.finditer(text))
-    return [match[0] for match in matches], word_numbers(text, [match.start() for match in matches])
+    words = [TOKEN.findall(clean_source(word)) for word in text.split()]
+    return [token for word in words for token in word], [number for number, word in enumerate(words) for _ in word]
 
 
 def _encoded(

@@ -164,10 +164,14 @@ class _Projection:
         cut = target.start
         if gap > source.start and len(target) > 1:
             before = 2 * links[:, : gap - source.start].sum(axis=1) - links.sum(axis=1)
-            is_spaced = bool(self._source.spaces[gap])
-            alike = [bool(space) == is_spaced for space in self._target.spaces[target.start + 1 : target.stop]]
+            alike = [self._likeness(gap, place) for place in target[1:]]
             cut += 1 + int((before.cumsum()[:-1] + np.array(alike)).argmax())
         return min(max(cut, parent.first), parent.last)
+
+    def _likeness(self, gap: int, place: int) -> int:
+        """A point for a space in both or in neither, and one for the same token after it, such as a bracket."""
+        source, target = self._source, self._target
+        return (bool(source.spaces[gap]) == bool(target.spaces[place])) + (source.tokens[gap] == target.tokens[place])
 
 
 def _held(block: Block, pair: _Node) -> np.ndarray:
