@@ -43,16 +43,15 @@ def tags(setup: Setup) -> Iterator[Row]:
             theirs = [_EMPTY_PAIR.sub(r"<\1\2/>", line) for line in answer["lines"]]
 
             name = f"{model.name}, beam {beam}"
-            broken = (_broken(sources, found) for found in (ours, theirs))
+            broken = _broken(sources, ours), _broken(sources, theirs)
             yield Row(f"{name}: broken", "lines", *broken, PEER, lower_is_better=True)
-            # The rules that place a tag were chosen on the other half of the lines.
-            placed = (_placed(sources[::2], references[::2], found[::2]) for found in (ours, theirs))
+            placed = _placed(sources, references, ours), _placed(sources, references, theirs)
             yield Row(f"{name}: tags exactly on the reference's words", "%", *placed, PEER)
             without = {"bare_text": bleu(bare, bare_references)}
-            scores = (Measure(bleu(_bare(found), bare_references), without) for found in (ours, theirs))
-            yield Row(f"{name}: without the tags", "BLEU", *scores, PEER)
-            times = (Measure(each / bare_seconds, {"seconds": each}) for each in (seconds, peer_seconds))
-            yield Row(f"{name}: time", "times the bare text's", *times, PEER, lower_is_better=True)
+            our_bleu, their_bleu = (Measure(bleu(_bare(found), bare_references), without) for found in (ours, theirs))
+            yield Row(f"{name}: without the tags", "BLEU", our_bleu, their_bleu, PEER)
+            our_time, their_time = (Measure(each / bare_seconds, {"seconds": each}) for each in (seconds, peer_seconds))
+            yield Row(f"{name}: time", "times the bare text's", our_time, their_time, PEER, lower_is_better=True)
 
 
 def _pairs(setup: Setup) -> tuple[list[str], list[str]]:
@@ -108,7 +107,8 @@ def _broken(sources: list[str], translations: list[str]) -> Measure:
 def _placed(sources: list[str], references: list[str], translations: list[str]) -> Measure:
     """Of the pairs that hold part of a line, where the translation has the words that the reference's pair holds."""
     right = []
-    for source, reference, translation in zip(sources, references, translations, strict=True):
+    # The rules that place a tag were chosen on the other half of the lines.
+    for source, reference, translation in zip(sources[::2], references[::2], translations[::2], strict=True):
         given, wanted, found = (
             {tag: text for tag, _, text in _elements(line) or ()} for line in (source, reference, translation)
         )
