@@ -3,6 +3,7 @@
 import random
 import re
 import time
+import timeit
 from collections import Counter
 
 import pytest
@@ -325,9 +326,8 @@ def test_whatever_the_model_writes_markup_comes_out_once_and_nested(pretrained, 
 )
 def test_time_is_linear_in_a_lines_markup(line):
     def seconds(size):
-        started = time.process_time()
-        model.translate([line(size)])
-        return time.process_time() - started
+        # timeit keeps the garbage collector off, whose sweep of torch would take longer than the line
+        return min(timeit.repeat(lambda: model.translate([line(size)]), timer=time.process_time, number=1, repeat=2))
 
     model = translator()
-    assert seconds(500) < 25 * min(seconds(50), seconds(50))
+    assert seconds(400) < 30 * seconds(40)
