@@ -33,7 +33,10 @@ def auto(setup: Setup) -> Iterator[Row]:
         valid=read_pairs(tatoeba / "valid"),
         public_test=read_pairs(tatoeba / "test"),
     )
-    corpora = {"Multi30k": [setup.data], "Tatoeba": [from_german, "--source", "de", "--target", "en"]}
+    corpora: dict[str, list[object]] = {
+        "Multi30k": [setup.data],
+        "Tatoeba": [from_german, "--source", "de", "--target", "en"],
+    }
     for minutes in (each * setup.scale for each in MINUTES):
         for name, data in corpora.items():
             ours, small = (

@@ -26,7 +26,8 @@ def translate_file(
     check_output(output, [path.stat()] if path.exists() else [])
     format = format_of(path, format, encoding)
     if format == "text":
-        flagged, done = {}, 0
+        flagged: dict[int, Flags] = {}
+        done = 0
         with writing(output) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
             for lines in read_blocks(path, encoding or "utf-8"):
                 results = translator.flagged(lines, **options)

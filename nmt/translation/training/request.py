@@ -148,6 +148,8 @@ def _chosen(
     lines = (line for path in files for line in read_lines(path, asked.encoding, strict=False))
     size = auto.Size.of(chain(pairs, (("", line) for line in lines)))
     power = speed.power(Hardware.choose(asked.device, asked.precision, arguments.threads))
+    if stages:  # making synthetic pairs takes its share of the time
+        power *= 1 - asked.synthetic_share
     settings = changed(auto.chosen(asked, size, power), arguments.config, arguments.overrides)
     log.info(auto.describe(settings, size))
     return settings
