@@ -25,8 +25,9 @@ from nmt.translation.scoring import bleu
 NMT, LIBRETRANSLATE, CT2 = "nmt", "LibreTranslate 1.9.6", "CTranslate2 behind our server"
 T5 = Path("hf:google-t5/t5-small")
 BEAM = 4  # LibreTranslate's own
-SECONDS = 2.5  # at least, for each figure
+SECONDS = 5  # at least, for each figure
 LINES = {1: 32, 8: 96, 64: 256}  # by the number of clients, for a pretrained model; a small one gets more
+WARM_UP_LINES = 4
 PEER_BATCH_SIZES = (4, 8, 16, 32)
 
 
@@ -58,6 +59,7 @@ def speed(setup: Setup) -> Iterator[Row]:
 
 def _load(setup: Setup, side: Side, text: Text, clients: int) -> Load:
     lines = [side.prefix + line for line in text.sources]
+    closed_loop(side.server, lines[:WARM_UP_LINES], min(clients, WARM_UP_LINES), 0)  # it may be paged out by now
     return closed_loop(side.server, lines, clients, SECONDS * setup.scale)
 
 
@@ -69,7 +71,7 @@ def _measure(load: Load, text: Text) -> Measure:
 
 
 def _sides(setup: Setup, model: Path, text: Text, stack: ExitStack) -> list[Side]:
-    """All are started and warm. They take their turns, and an idle one costs nothing."""
+    """All are started at once. They take their turns, and an idle one costs nothing."""
     here, folder = Path(__file__).resolve().parent, setup.work / f"serve-{setup.models.index(model)}"
     folder.mkdir()
     weights, batch_size = exported(setup, model), _best_batch(setup, model, text)
@@ -84,10 +86,8 @@ def _sides(setup: Setup, model: Path, text: Text, stack: ExitStack) -> list[Side
         command = [sys.executable, here / "serve_ct2.py", weights, BEAM, batch_size, workers, threads]
         server = started(command, folder / f"ctranslate2-{workers}.log")
         sides.append(Side(CT2, stack.enter_context(server), lone=threads > 1))
-    for side in sides:
-        lines = [side.prefix + line for line in text.sources[: 2 * THREADS]]
-        closed_loop(side.server, lines[:1], 1, 0)  # first alone, or LibreTranslate's threads would each load the model
-        closed_loop(side.server, lines, len(lines), 0.2)
+    for side in sides:  # one line alone, or LibreTranslate's threads would each load the model
+        closed_loop(side.server, [side.prefix + text.sources[0]], 1, 0)
     return sides
 
 
