@@ -33,7 +33,7 @@ class Decoder(Protocol[AnyState]):
         """A state with `beam` rows for each sentence of `source` [sentences, length], good for `steps` steps."""
 
     def step(self, tokens: np.ndarray, state: AnyState) -> Candidates:
-        """Feed one token to each row, and say what may come next."""
+        """Feed one token to each row, and say what may come next. A sentence's beams all get the same first one."""
 
 
 class Scorer(Decoder[AnyState], Protocol[AnyState]):

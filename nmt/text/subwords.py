@@ -88,6 +88,8 @@ class Subwords:
 
     def encode_by_word(self, lines: list[str]) -> list[list[int]]:
         """The same, and quicker on one core: no piece crosses a space, so each distinct word is encoded once."""
+        if len(lines) < _THREADS_FROM:  # so few have too few words in common
+            return self.encode(lines)
         split = [words if all(words := line.split(" ")) else [line] for line in lines]  # odd spaces need their line
         distinct = list(set(chain.from_iterable(split)))
         pieces = dict(zip(distinct, self.encode(distinct), strict=True)).__getitem__

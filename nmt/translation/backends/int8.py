@@ -69,6 +69,7 @@ class Int8(Backend):
 
 @dataclass
 class Int8State:
+    beam: int
     last_decoded: np.ndarray  # [rows]: each row's last entry in the caches
     last_encoded: np.ndarray  # [rows]: its sentence's last entry in the memories
     spans: np.ndarray  # [rows, 2]: where its sentence's own shortlist starts, and its length
@@ -120,26 +121,29 @@ class Int8Decoder:
             buffer.reserve(rows)
         for buffer in (self.in_target.previous, *(cache.buffer for cache in self.caches)):
             buffer.reserve(max(rows * steps, 4 * self.model.tokens))  # growing would touch new pages
-        return Int8State(np.full(rows, -1), last.repeat(beam), spans.repeat(beam, axis=0))
+        return Int8State(beam, np.full(rows, -1), last.repeat(beam), spans.repeat(beam, axis=0))
 
     def step(self, tokens: np.ndarray, state: Int8State) -> Candidates:
+        alike = state.beam if state.position == 0 else 1  # the beams start out the same, so one stands for all
+        tokens, last_encoded = tokens[::alike], state.last_encoded[::alike]
         rows, used = len(tokens), self.decoded.value
+        entries = np.arange(used, used + rows)
         self.ids.array[:rows] = tokens
         self.positions.array[:rows] = state.position
-        self.in_target.previous.array[used : used + rows] = state.last_decoded
-        state.last_decoded = np.arange(used, used + rows)
-        self.in_target.last.array[:rows] = state.last_decoded
-        self.to_source.last.array[:rows] = state.last_encoded
-        self.chooser.spans.array[:rows] = state.spans
+        self.in_target.previous.array[used : used + rows] = state.last_decoded[::alike]
+        self.in_target.last.array[:rows] = entries
+        self.to_source.last.array[:rows] = last_encoded
+        self.chooser.spans.array[:rows] = state.spans[::alike]
         self.pace.step(partial(self.decoder.run_on, rows))
         if self.watcher:
-            self.watcher.note(tokens, self.in_target.previous.array[used : used + rows], state.last_encoded)
+            self.watcher.note(tokens, self.in_target.previous.array[used : used + rows], last_encoded)
         self.decoded.value += rows
         state.position += 1
-        return self.chooser.candidates(rows)
+        state.last_decoded, candidates = entries.repeat(alike), self.chooser.candidates(rows)
+        return candidates if alike == 1 else Candidates(*(each.repeat(alike, axis=0) for each in candidates))
 
     def score(self, pieces: np.ndarray, state: Int8State) -> np.ndarray:
-        return self.chooser.score(pieces)
+        return self.chooser.score(pieces.reshape(self.decoder.rows.value, -1)).reshape(pieces.shape)
 
     def _encode(self, sentences: Sequences) -> np.ndarray:
         """Fill the memories, a few whole sentences at a time. Returns each sentence's last entry."""
