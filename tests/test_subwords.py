@@ -24,7 +24,7 @@ def test_any_text_round_trips_without_special_pieces(subwords, line):
     [ids] = subwords.encode([line])
     assert not {PAD, UNK, BOS, EOS} & set(ids)
     assert subwords.decode([ids]) == [line]
-    lines = [line, f"Der {line} Hund ⚀ {line}", *TEXT[:3]]
+    lines = [line, f"Der {line} Hund ⚀ {line}", *TEXT[:3]] * 40  # few lines are encoded whole
     assert subwords.encode_by_word(lines) == subwords.encode(lines)
 
 
