@@ -8,7 +8,7 @@ from test_search import CPU, Fake
 
 from nmt import Glossary, Translator
 from nmt.decoding.eager import EagerDecoder
-from nmt.decoding.phrases import Node, steered
+from nmt.decoding.phrases import Node, Phrase, steered
 from nmt.decoding.search import search
 from nmt.text.marked import Role, Tag
 from nmt.text.subwords import BOS, EOS, Specials
@@ -16,9 +16,9 @@ from nmt.translation.inference.results import Flag
 from nmt.translation.project import bundled_model
 
 
-def phrase(pieces, debt):
+def phrase(pieces, debt, due=0):
     nodes = [Node(debt * (1 - at / len(pieces)), {piece: at + 1}, 0) for at, piece in enumerate(pieces)]
-    return [*nodes, Node(0.0, {}, len(pieces))]
+    return Phrase([*nodes, Node(0.0, {}, len(pieces))], due)
 
 
 def has(ids, pieces):
@@ -30,7 +30,7 @@ def has(ids, pieces):
 def test_a_steered_search_has_its_phrases_and_true_scores(beam, prompt):
     fake, wanted = Fake(30), [[[5, 6, 7]], [], [[8], [10, 11], [12, 13]], [[14, 15], [14, 15, 16]]]
     plain = EagerDecoder(fake, CPU, Specials())
-    decoder = steered(plain, [[phrase(pieces, 90) for pieces in own] for own in wanted], prompt)
+    decoder = steered(plain, [[phrase(pieces, 90, due=2) for pieces in own] for own in wanted], prompt)
     arguments = np.arange(4)[:, None], np.full(4, 9), beam, 0.0, None, prompt
     found = search(decoder, *arguments)
     assert found[1] == search(plain, *arguments)[1]

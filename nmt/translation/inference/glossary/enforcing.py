@@ -14,7 +14,7 @@ from nmt.decoding.phrases import Phrase
 from nmt.translation.inference.glossary.forms import forms_of
 from nmt.translation.inference.glossary.spelling import Speller
 from nmt.translation.inference.glossary.terms import Glossary
-from nmt.translation.inference.glossary.wanted import Wanted, in_compound, missing, wanted
+from nmt.translation.inference.glossary.wanted import Wanted, missing, wanted
 from nmt.translation.inference.guards.checks import Verdict
 from nmt.translation.inference.guards.masking import Passage
 from nmt.translation.inference.guards.planning import Plan, Planner
@@ -23,6 +23,7 @@ from nmt.translation.inference.results import Attempt, Translation
 
 if TYPE_CHECKING:
     from nmt.translation.inference.engine import Engine
+    from nmt.translation.model.package import Manifest
 
 LONGEST_LONE_TERM = 80  # characters
 
@@ -33,10 +34,14 @@ class _Try(NamedTuple):
     masks: bool = False  # it reads spans for the terms that the last try lacked
 
 
-# A strong pull makes a model hurry to its terms at the sentence's expense, so it is kept for those that need it.
-_TRIES = _Try(2.5), _Try(9.0), _Try(9.0, masks=True)
-# A model with a vocabulary for each language can make little of a target word in its source.
-_TRIES_WITHOUT_COPYING = _Try(4.0, swaps=False), _Try(4.0, swaps=False, masks=True)
+def _tries_for(model: "Manifest") -> list[_Try]:
+    """A strong pull gets a term in at the sentence's expense, so it is kept for the models and terms that need it."""
+    if not model.conventions:  # pretrained, and good at copying
+        return [_Try(2.5), _Try(9.0), _Try(9.0, masks=True)]
+    if model.spec.shared_embeddings:
+        return [_Try(7.0), _Try(14.0), _Try(9.0, masks=True)]
+    # With a vocabulary for each language, it can make little of a target word in its source.
+    return [_Try(5.0, swaps=False), _Try(5.0, swaps=False, masks=True)]
 
 
 def beam_for_terms(beam: int, n_best: int) -> int:
@@ -47,10 +52,10 @@ def beam_for_terms(beam: int, n_best: int) -> int:
 class Enforcer:
     def __init__(self, engine: "Engine", planner: Planner) -> None:
         self._planner, self._language = planner, engine.package.source
+        self._source = engine.source
         self._forms = forms_of(engine.package.target)
-        copies = engine.package.spec.shared_embeddings or not engine.package.conventions
-        self._tries = _TRIES if copies else _TRIES_WITHOUT_COPYING
-        self._speller = Speller(engine.target, self._forms, engine.source if copies else None)
+        self._tries = _tries_for(engine.package)
+        self._speller = Speller(engine.target, self._forms, engine.source if self._tries[0].swaps else None)
 
     def alone(self, sentence: str, glossary: Glossary) -> Translation | None:
         """A sentence that is just a term, as on a button, needs no model."""
@@ -79,7 +84,7 @@ class Enforcer:
     ) -> dict[int, Plan]:
         """Replace the `attempts` that lack a term. Returns plans for the rows that have to be cut around theirs."""
         cases = {
-            row: _Case(passages[row], attempt.choices[0].text, self._lacking(passages[row], attempt))
+            row: self._case(passages[row], attempt)
             for row, attempt in enumerate(attempts)
             if attempt.verdict == Verdict.TERMLESS
         }
@@ -97,6 +102,12 @@ class Enforcer:
                     failed = self._lacking(case.passage, attempt)
                     cases[row] = case._replace(lacking=case.lacking | failed, failed=failed)
         return {row: self._planner.simpler(_with_spans(case), after_cut=True) for row, case in cases.items()}
+
+    def _case(self, passage: Passage, attempt: Attempt) -> "_Case":
+        apart = [term._replace(joins=(False, False)) for term in passage.terms]
+        starts = {term.start for term in missing(apart, attempt.choices[0].text, self._forms)}
+        alone = frozenset(term for term in passage.terms if term.start not in starts)
+        return _Case(passage, self._lacking(passage, attempt), alone)
 
     def _lacking(self, passage: Passage, attempt: Attempt) -> frozenset[Wanted]:
         """Of a term that comes several times, any may be the one that is missing."""
@@ -124,25 +135,30 @@ class Enforcer:
                     spans.append(Span(start, len(text), "word", part.shown))
         text += passage.text[done:]
 
-        joined = {term for term in passage.terms if in_compound(term, case.draft, self._forms)} - case.lacking
-        phrases = self._phrases([term for term in passage.terms if term not in masked | joined], how.pull)
+        pulled = case.lacking | case.alone if case.failed else case.lacking  # or it may lose one term for another
+        phrases = self._phrases(passage, sorted(pulled - masked), how.pull)
         swaps = [(term.shown, passage.text[term.start : term.end]) for term in swapped]
         strict = passage.strict or bool(masked)
         return self._planner.mask(
             replace(passage, text=text, masked=text, spans=spans, marks={}, strict=strict, phrases=phrases, swaps=swaps)
         )
 
-    def _phrases(self, terms: list[Wanted], pull: float) -> list[Phrase]:
-        times, different = Counter(term.targets for term in terms), {term.targets: term for term in terms}
-        return [self._speller.phrase(term, times[targets], pull) for targets, term in different.items()]
+    def _phrases(self, passage: Passage, terms: list[Wanted], pull: float) -> list[Phrase]:
+        """A term that comes several times is one phrase. It is due where the source has it first."""
+        times, firsts = Counter(term.targets for term in terms), {term.targets: term for term in reversed(terms)}
+        befores = self._source.encode([passage.text[: term.start] for term in firsts.values()])
+        return [
+            Phrase(self._speller.nodes(term, times[term.targets], pull), due=len(before))
+            for term, before in zip(firsts.values(), befores, strict=True)
+        ]
 
 
 class _Case(NamedTuple):
     """A passage whose translation lacks terms."""
 
     passage: Passage
-    draft: str  # the model's own
     lacking: frozenset[Wanted]  # in any try so far
+    alone: frozenset[Wanted]  # those that the model's own translation has outside compounds
     failed: frozenset[Wanted] = frozenset()  # in the last
 
 

@@ -20,10 +20,11 @@ _ONLY_ADD_ENDINGS = {"de", "en", "nl", "sv", "da", "no", "nb", "af"}  # to a sin
 _COMPOUNDING = {"de", "nl", "sv", "da", "no", "nb", "af", "fi", "et", "hu", "is"}
 _LONG_ENDINGS = {"fi", "et", "hu", "tr", "eu", "ta"}
 _SHORTEST_PART = 4  # letters on either side of a compound's seam; shorter parts are mostly prefixes
+_GERMAN_ARTICLES = ["der", "die", "das", "den", "dem", "des"]
 _GERMAN_PARTICLE = re.compile(
-    "d(?:er|ie|as|e[nms])|a[bmn]|auf|aus|bei|bis|für|i[mn]|mit|nach|seit|um|vo[mnr]|zu[mr]?|und|oder|als|wie|über|unter"
+    "a[bmn]|auf|aus|bei|bis|für|i[mn]|mit|nach|seit|um|vo[mnr]|zu[mr]?|und|oder|als|wie|über|unter"
 ).fullmatch
-_GERMAN_NOUN = re.compile("(?:e?[ns]?|er|ern|nen|se[ns]?)").fullmatch
+_GERMAN_NOUN = re.compile("(?:e?[ns]?|er|ern|nen|se[ns]?|in|innen)").fullmatch
 _GERMAN_OTHER = re.compile("e[mnrs]?|[mnrs]|e?s?t|e?te[nt]?").fullmatch
 
 
@@ -62,7 +63,9 @@ class Forms:
     def _roots(self, term: str, changes: bool) -> list[str]:
         """What a form of a target word begins with: the word itself or, if it `changes`, also its stem or plural."""
         roots = [term]
-        if changes and self.language == "de" and term[0].isupper():
+        if changes and self.language == "de" and term in _GERMAN_ARTICLES:
+            roots += _GERMAN_ARTICLES
+        elif changes and self.language == "de" and term[0].isupper():
             roots += [with_umlaut(term), plural(term, "de")]
         elif changes and self.language == "de":
             roots.append(term if _GERMAN_PARTICLE(term) else re.sub("(?<=...)e[mnrs]?$", "", term))
@@ -75,8 +78,10 @@ class Forms:
         if word == term or (changes and self.language != "de" and word == plural(term, self.language)):
             return True
         endings = [word[len(root) :] for root in self.roots(term, changes) if word.startswith(root)]
-        if not endings or not term[-1].isalpha() or (self.language == "de" and _GERMAN_PARTICLE(term)):
+        if not endings or not term[-1].isalpha():
             return False
+        if self.language == "de" and (term in _GERMAN_ARTICLES or _GERMAN_PARTICLE(term)):
+            return "" in endings
         if self.language == "de":
             return any(map(_GERMAN_OTHER if term[0].islower() else _GERMAN_NOUN, endings))
         is_related = not self._stem or self._stem(word.lower()) == self._stem(term.lower())

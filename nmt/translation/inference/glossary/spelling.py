@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import cached_property, lru_cache, partial
 from itertools import accumulate
 
-from nmt.decoding.phrases import Node, Phrase
+from nmt.decoding.phrases import Node
 from nmt.translation.inference.glossary.forms import Forms
 from nmt.translation.inference.glossary.wanted import Wanted
 from nmt.translation.inference.guards.spans import WORD_CHARACTER
@@ -27,17 +27,17 @@ class Speller:
         self.can_spell = lru_cache(maxsize=10_000)(self._can_spell)
         self._lattices = lru_cache(maxsize=1000)(self._lattices_of)
 
-    def phrase(self, term: Wanted, times: int, pull: float) -> Phrase:
+    def nodes(self, term: Wanted, times: int, pull: float) -> list[Node]:
         """One word after another. What has been earned for a whole word is kept."""
         lattices = self._lattices(term._replace(start=0, end=0)) * times
-        phrase: Phrase = []
+        nodes: list[Node] = []
         for at, lattice in enumerate(lattices):
-            first, following = len(phrase), len(phrase) + len(lattice)
+            first, following = len(nodes), len(nodes) + len(lattice)
             later = sum(each[0].debt for each in lattices[at + 1 :])
             for debt, moves, _ in lattice:
                 onward = {piece: following if node == _WHOLE else first + node for piece, node in moves.items()}
-                phrase.append(Node(pull * (debt + later), onward, first))
-        return [*phrase, Node(0.0, {}, len(phrase))]
+                nodes.append(Node(pull * (debt + later), onward, first))
+        return [*nodes, Node(0.0, {}, len(nodes))]
 
     def _can_spell(self, text: str) -> bool:
         """Whether the model has it in pieces that are more than bytes."""
@@ -52,7 +52,7 @@ class Speller:
     def _sorted(self) -> list[str]:
         return sorted(self._ids)
 
-    def _lattices_of(self, term: Wanted) -> list[Phrase]:
+    def _lattices_of(self, term: Wanted) -> list[list[Node]]:
         words, lattices = _spaced_words(term.targets[0]), []
         for at, (space, word) in enumerate(words):
             changes = term.changes(self._forms, at == len(words) - 1)
@@ -75,7 +75,7 @@ class Speller:
 
     def _lattice(
         self, word: str, roots: list[str], initials: list[str], cuts: set[str], accepts: Callable[[str], bool]
-    ) -> Phrase:
+    ) -> list[Node]:
         """Of one word. A node stands for the letters so far, which may begin in any of the `initials`' ways."""
         moves: dict[str, dict[int, str | None]] = {}
         waiting = [""]

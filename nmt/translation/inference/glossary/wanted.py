@@ -73,12 +73,12 @@ def missing(terms: Sequence[Wanted], translation: str, forms: Forms) -> list[Wan
     for term in sorted(terms, key=lambda each: -len(each.targets[0])):
         if place := next(filter(taken.isdisjoint, _places(term, words, forms)), None):
             taken.update(place)
-        elif not in_compound(term, translation, forms):
+        elif not _in_compound(term, translation, forms):
             lacking.append(term)
     return lacking
 
 
-def in_compound(term: Wanted, translation: str, forms: Forms) -> bool:
+def _in_compound(term: Wanted, translation: str, forms: Forms) -> bool:
     inside = [target for target in term.targets if any(term.joins) and target[1:] in translation]
     return any(forms.is_in_compound(word, target, *term.joins) for target in inside for word in _words_of(translation))
 
