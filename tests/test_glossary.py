@@ -8,7 +8,7 @@ from test_search import CPU, Fake
 
 from nmt import Glossary, Translator
 from nmt.decoding.eager import EagerDecoder
-from nmt.decoding.phrases import Node, Phrase, steered
+from nmt.decoding.phrases import LEAD, Node, Phrase, steered
 from nmt.decoding.search import search
 from nmt.text.marked import Role, Tag
 from nmt.text.subwords import BOS, EOS, Specials
@@ -40,6 +40,13 @@ def test_a_steered_search_has_its_phrases_and_true_scores(beam, prompt):
         assert best.score == pytest.approx(float(sum(steps)), abs=1e-3)
 
 
+def test_a_phrase_is_not_pulled_before_it_is_nearly_due():
+    plain, arguments = EagerDecoder(Fake(30), CPU, Specials()), (np.array([[1]]), np.array([20]), 1)
+    free = search(plain, *arguments)[0][0].ids
+    found = search(steered(plain, [[phrase([29, 28], 400, due=LEAD + 3)]], [BOS]), *arguments)[0][0].ids
+    assert found[:6] == [*free[:4], 29, 28]
+
+
 def translated(line, terms, replies, **options):
     """With a model that copies whatever it has no reply for. Also what it read."""
     engine = ScriptedEngine(lambda text: replies.get(text, text), "letters", **options)
@@ -54,6 +61,7 @@ def translated(line, terms, replies, **options):
         ("A labour market sees it.", {"market": "Markt"}, "Ein Arbeitsmarkt sieht es."),
         ("Now I delete it.", {"delete": "löschen"}, "Nun lösche ich es."),
         ("Take a red ball.", {"red ball": "roter Ball"}, "Nimm einen roten Ball."),
+        ("It is in the world.", {"the world": "die Welt"}, "Es ist in der Welt."),
         ("See dog.example.org for it.", {"dog": "Töle"}, "Siehe dog.example.org dafür."),
     ],
 )

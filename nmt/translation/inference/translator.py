@@ -161,6 +161,8 @@ class Translator:
     ) -> _Search:
         if any(number is not None and number < 1 for number in (beam, batch_size, n)):
             raise UserError("The beam, the batch size and the number of translations must be 1 or more.")
+        if not isinstance(glossary, Glossary | None):
+            raise TypeError("Give the terms as Glossary(terms) or Glossary.load(path, source, target).")
         if length_penalty is None:
             length_penalty = self._package.search.length_penalty
         elif not 0 <= length_penalty < MAX_LENGTH_PENALTY:

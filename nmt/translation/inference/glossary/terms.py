@@ -41,7 +41,7 @@ class Glossary:
                 raise UserError(f"A glossary's terms are text, and so are their translations or None: {given!r}.")
             if not (term := clean_source(given)):
                 raise UserError(f"The glossary's term for {translation!r} is empty. Fill it in, or leave it out.")
-            target = clean_target(translation or "") or None
+            target = clean_target(translation) if translation and clean_source(translation) else None
             if target not in (known := self.terms.get(term, ())):
                 self.terms[term] = (*known, target)
         self._indexes: dict[str, _Index] = {}
