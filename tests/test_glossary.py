@@ -1,5 +1,7 @@
 """Getting a glossary's terms into translations."""
 
+from itertools import product
+
 import numpy as np
 import pytest
 import toy
@@ -106,6 +108,18 @@ def test_a_model_that_never_writes_the_term_is_cut_around_it():
 def test_a_line_that_is_a_term_needs_no_model():
     assert translated("Save", {"save": "sichern"}, {}) == ("Sichern", [])
     assert translated("COVID-19", {"COVID-19": "Corona"}, {}) == ("Corona", [])
+    assert translated("(Save...)", {"save": "sichern"}, {}) == ("(Sichern...)", [])
+
+
+def test_a_name_that_the_guards_put_right_counts():
+    line = "A man sees Mr. Quenby now."
+    assert translated(line, {"Quenby": None}, {line: "Ein Mann sieht Quemby."}) == ("Ein Mann sieht Quenby.", [line])
+
+
+def test_a_term_that_is_too_long_for_the_model_is_never_shown_to_it():
+    long = " ".join(map("".join, product("abcdefghi", repeat=3)))
+    found, read = translated("A man sees it.", {"man": long}, {})
+    assert long in found and max(map(len, read)) < 20
 
 
 def test_a_term_may_share_a_span_with_a_placeholder():

@@ -51,10 +51,7 @@ class Run:
                 links[written[mark]] = 0
                 links[written[mark], read[mark]] = 1
         if swaps:
-            is_text = [bool(piece) for piece in source]
-            source, columns, _ = _unmasked(source, {"".join(read.split()): own for read, own in swaps})
-            firsts, places, shares = np.unique(columns, return_inverse=True, return_counts=True)
-            links = (np.add.reduceat(links * is_text, firsts, axis=1) / shares)[:, places]
+            source, links = _unswapped(source, target, links, {"".join(read.split()): own for read, own in swaps})
         return cls(source, target, links)
 
     @classmethod
@@ -134,6 +131,24 @@ def _unmasked(pieces: list[str], marks: Mapping[str, str]) -> tuple[list[str], l
         origins += [bisect_right(ends, done)] * len(characters)
         done = match.end()
     return spelt, origins, places
+
+
+def _unswapped(
+    source: list[str], target: list[str], links: np.ndarray, swaps: Mapping[str, str]
+) -> tuple[list[str], np.ndarray]:
+    """The source with its own words, and the links to those. Where a swapped text was copied, that is their place."""
+    own, columns, places = _unmasked(source, swaps)
+    firsts, origins, shares = np.unique(columns, return_inverse=True, return_counts=True)
+    links = (np.add.reduceat(links * list(map(bool, source)), firsts, axis=1) / shares)[:, origins]
+    written, ends = "".join(target), list(accumulate(map(len, target)))
+    for text in swaps.keys() & places.keys():
+        if written.count(text) == "".join(source).count(text) == 1:
+            start, place = written.index(text), slice(places[text].start, places[text].stop)
+            rows = slice(bisect_right(ends, start), bisect_right(ends, start + len(text) - 1) + 1)
+            links[:, place] *= 0.5
+            links[rows] = 0
+            links[rows, place] = 1 / len(places[text])
+    return own, links
 
 
 def _in_tokens(tokens: list[str], runs: list[list[str]]) -> list[tuple[range, np.ndarray]]:

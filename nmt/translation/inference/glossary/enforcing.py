@@ -58,11 +58,13 @@ class Enforcer:
         self._speller = Speller(engine.target, self._forms, engine.source if self._tries[0].swaps else None)
 
     def alone(self, sentence: str, glossary: Glossary) -> Translation | None:
-        """A sentence that is just a term, as on a button, needs no model."""
+        """A sentence that is just a term and punctuation, as on a button, needs no model."""
         if len(sentence) <= LONGEST_LONE_TERM:
             for match in glossary.find(sentence, self._language):
-                if (match.start, match.end) == (0, len(sentence)) and not match.inflected:
-                    return Translation(wanted(match, sentence, True, self._language, self._forms).shown, [])
+                before, after = sentence[: match.start], sentence[match.end :]
+                if not match.inflected and not any(map(str.isalnum, before + after)):
+                    term = wanted(match, sentence, True, self._language, self._forms)
+                    return Translation(before + term.shown + after, [])
         return None
 
     def mark(self, passages: list[Passage], glossary: Glossary) -> None:
@@ -76,8 +78,7 @@ class Enforcer:
 
     def lacks_terms(self, passage: Passage, translation: str) -> bool:
         """`translation` is as the model wrote it."""
-        text = self._planner.finish(passage, translation) if passage.marks else translation
-        return bool(missing(passage.terms, text, self._forms))
+        return bool(missing(passage.terms, self._planner.finish(passage, translation), self._forms))
 
     def enforce(
         self, passages: list[Passage], attempts: list[Attempt], again: Callable[[list[Passage]], list[Attempt]]
@@ -104,10 +105,10 @@ class Enforcer:
         return {row: self._planner.simpler(_with_spans(case), after_cut=True) for row, case in cases.items()}
 
     def _case(self, passage: Passage, attempt: Attempt) -> "_Case":
-        apart = [term._replace(joins=(False, False)) for term in passage.terms]
-        starts = {term.start for term in missing(apart, attempt.choices[0].text, self._forms)}
-        alone = frozenset(term for term in passage.terms if term.start not in starts)
-        return _Case(passage, self._lacking(passage, attempt), alone)
+        unjoined = [term._replace(joins=(False, False)) for term in passage.terms]
+        starts = {term.start for term in missing(unjoined, attempt.choices[0].text, self._forms)}
+        present = frozenset(term for term in passage.terms if term.start not in starts)
+        return _Case(passage, self._lacking(passage, attempt), present)
 
     def _lacking(self, passage: Passage, attempt: Attempt) -> frozenset[Wanted]:
         """Of a term that comes several times, any may be the one that is missing."""
@@ -115,7 +116,7 @@ class Enforcer:
         return frozenset(term for term in passage.terms if term.targets in targets)
 
     def _rewritten(self, case: "_Case", how: _Try) -> Passage | None:
-        """None if it would have too many spans."""
+        """None if it would be too long, or have too many spans."""
         passage = case.passage
         masked = {term for term in case.lacking if not self._speller.can_spell(term.shown)}
         if how.masks:
@@ -135,7 +136,7 @@ class Enforcer:
                     spans.append(Span(start, len(text), "word", part.shown))
         text += passage.text[done:]
 
-        pulled = case.lacking | case.alone if case.failed else case.lacking  # or it may lose one term for another
+        pulled = case.lacking | case.present if case.failed else case.lacking  # or it may lose one term for another
         phrases = self._phrases(passage, sorted(pulled - masked), how.pull)
         swaps = [(term.shown, passage.text[term.start : term.end]) for term in swapped]
         strict = passage.strict or bool(masked)
@@ -158,7 +159,7 @@ class _Case(NamedTuple):
 
     passage: Passage
     lacking: frozenset[Wanted]  # in any try so far
-    alone: frozenset[Wanted]  # those that the model's own translation has outside compounds
+    present: frozenset[Wanted]  # those that the model's own translation has outside compounds
     failed: frozenset[Wanted] = frozenset()  # in the last
 
 

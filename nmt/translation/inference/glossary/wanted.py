@@ -58,7 +58,7 @@ def wanted(match: Match, text: str, starts: bool, source: str, forms: Forms) -> 
         inflected = True
         if subject["first"] and " " not in shown and shown.endswith("en"):
             shown = shown[:-1]
-    if starts and start == 0 and text[0].isupper() and shown.split()[0].islower():
+    if starts and text[start].isupper() and not any(map(str.isalnum, text[:start])) and shown.split()[0].islower():
         shown = shown[0].upper() + shown[1:]
 
     joins = bool(_WORD_AFTER.match(text, end)) and not kept, bool(_WORD_BEFORE.search(before)) and not kept

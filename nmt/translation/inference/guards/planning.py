@@ -59,8 +59,8 @@ class Planner:
             return self._around(text, 0, spans[-1].start, starts, ends)
         if spans and not has_letters(outside(text, spans)):
             return [self.copy(text, failed=starts and ends and any(span.kind in ("word", "blob") for span in spans))]
-        passage = self._masking.mask(Passage(text, spans, text, starts, ends, starts and ends and is_term(text)))
-        if passage is None or self._is_too_long(passage):
+        passage = self.mask(Passage(text, spans, text, starts, ends, starts and ends and is_term(text)))
+        if passage is None:
             return self._halve(text, starts, ends)
         return [passage]
 
@@ -68,7 +68,9 @@ class Planner:
         return Translation(self._spans.copy(text), [], frozenset({Flag.COPIED}) if failed else NO_FLAGS)
 
     def mask(self, passage: Passage) -> Passage | None:
-        return self._masking.mask(passage)
+        """None if it is too much for the model."""
+        masked = self._masking.mask(passage)
+        return None if masked is None or self._is_too_long(masked) else masked
 
     def stricter(self, passage: Passage) -> Passage:
         """The passage with all its spans masked, lone digits too, if the model can take as many."""
