@@ -136,13 +136,13 @@ class Enforcer:
                     spans.append(Span(start, len(text), "word", part.shown))
         text += passage.text[done:]
 
-        pulled = case.lacking | case.present if case.failed else case.lacking  # or it may lose one term for another
-        phrases = self._phrases(passage, sorted(pulled - masked), how.pull)
-        swaps = [(term.shown, passage.text[term.start : term.end]) for term in swapped]
         strict = passage.strict or bool(masked)
-        return self._planner.mask(
-            replace(passage, text=text, masked=text, spans=spans, marks={}, strict=strict, phrases=phrases, swaps=swaps)
-        )
+        rewritten = self._planner.mask(replace(passage, text=text, masked=text, spans=spans, marks={}, strict=strict))
+        if rewritten:
+            pulled = case.lacking | case.present if case.failed else case.lacking  # or it may trade one for another
+            rewritten.phrases = self._phrases(passage, sorted(pulled - masked), how.pull)
+            rewritten.swaps = [(term.shown, passage.text[term.start : term.end]) for term in swapped]
+        return rewritten
 
     def _phrases(self, passage: Passage, terms: list[Wanted], pull: float) -> list[Phrase]:
         """A term that comes several times is one phrase. It is due where the source has it first."""

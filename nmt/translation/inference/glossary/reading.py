@@ -96,8 +96,8 @@ def _layout(path: Path, records: list[Record], source: str, target: str) -> _Lay
             f"{path}: {len(texts)} of its {width} columns hold text, so which are the terms? "
             f"Add a header row that names two of them {source} and {target}."
         )
-    headings = read_header(path, records, first, top, source, target).headings
-    if may_be_header([headings[column] for column in texts if column < len(top)]) and len(rows) > 1:
+    header = read_header(path, records, first, top, source, target)
+    if may_be_header([header.headings[column] for column in texts if column < len(top)]) and len(rows) > 1:
         raise UserError(
             f"{path}:{first}: is {', '.join(top)[:60]!r} a header or a term? "
             f"Begin with a header row that names the columns {source} and {target}."

@@ -31,9 +31,10 @@ class Speller:
         """One word after another. What has been earned for a whole word is kept."""
         lattices = self._lattices(term._replace(start=0, end=0)) * times
         nodes: list[Node] = []
-        for at, lattice in enumerate(lattices):
+        later = sum(lattice[0].debt for lattice in lattices)
+        for lattice in lattices:
             first, following = len(nodes), len(nodes) + len(lattice)
-            later = sum(each[0].debt for each in lattices[at + 1 :])
+            later -= lattice[0].debt
             for debt, moves, _ in lattice:
                 onward = {piece: following if node == _WHOLE else first + node for piece, node in moves.items()}
                 nodes.append(Node(pull * (debt + later), onward, first))
@@ -54,6 +55,7 @@ class Speller:
 
     def _lattices_of(self, term: Wanted) -> list[list[Node]]:
         words, lattices = _spaced_words(term.targets[0]), []
+        cuts = self._cuts([*(word for _, word in words), *term.shown.split()])
         for at, (space, word) in enumerate(words):
             changes = term.changes(self._forms, at == len(words) - 1)
             initials = [SPACE + word[0] if space or not at else word[0]]
@@ -65,7 +67,7 @@ class Speller:
                 initials.append(SPACE + word[0].upper())
             accepts = partial(term.accepts, own=word, forms=self._forms, changes=changes)
             roots = self._forms.roots(word, changes)
-            lattices.append(self._lattice(word, roots, initials, self._cuts([word, *term.shown.split()]), accepts))
+            lattices.append(self._lattice(word, roots, initials, cuts, accepts))
         return lattices
 
     def _cuts(self, words: list[str]) -> set[str]:
