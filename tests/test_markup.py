@@ -72,6 +72,7 @@ def test_a_placeholder_comes_out_exactly_and_goes_where_its_word_goes(pretrained
 @pytest.mark.parametrize(
     "line",
     [
+        "It is 60%-of-GDP.",
         *["It is a < b and c > d.", "I am 50% sure.", "It is 50%off.", "If a <b and c> d.", "I love <3 it."],
         *["It is 2 * 3 * 4 now.", "A man - a dog.", "A man -- a dog.", "It costs US$ or $5.", "Tom & the dog; a cat."],
         *["A set {a, b} of it.", "See [the dog] (a cat).", "The *.c and a.* of it.", "It is #1."],

@@ -12,7 +12,7 @@ HELD_SYMBOL = re.compile(f"[{HELD}]")
 _SPEC = r"(?:\d+\$)?[-+#0']*+(?:\d++|\*(?:\d+\$)?)?(?:\.(?:\d++|\*(?:\d+\$)?)?)?"
 PRINTF = rf"""
     %%
-  | (?:(?<![\d⚀-⚃])|(?![%][a-z]{{2}}))%(?:                      # but not 50%off
+  | (?:(?<![\d⚀-⚃])|(?![%]-?[a-z]{{2}}))%(?:                    # but not 50%off, 60%-of-GDP
         [A-Z_]{{3,}}\w*+%? | \w++%(?![\w%(<#*.'+-])             # %PRODUCTNAME, %path%
       | \{{[\w.]+\}}                                            # Ruby
       | (?:\([\w. -]+\)|<[a-z_]+>)?{_SPEC}(?:<PRI\w+>|(?:hh|ll|[hlLqjzt])(?=[diouxXfFeEgGaAcsn])\w|[A-Za-z@])
