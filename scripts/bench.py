@@ -20,7 +20,7 @@ from nmt.translation.data.named import corpus_folder
 SUITES = {
     "train": "training speed, and BLEU for the time, beside Eole and Marian",
     "decode": "translation speed, latency, start-up and memory, beside CTranslate2",
-    "quality": "BLEU of the thorough preset beside the published result, and what synthetic pairs add",
+    "quality": "BLEU of the presets, and what synthetic pairs add",
     "serve": "the server's speed beside LibreTranslate and CTranslate2, and how it bears twice its capacity",
     "gpu": "training speed on a CUDA GPU, beside a plain nn.Transformer loop",
     "bundled": "BLEU and speed of the bundled model, beside t5-small",
