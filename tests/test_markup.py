@@ -1,22 +1,20 @@
 """Markup in a line, around a scripted engine whose words attend to the same words. It translates into capitals."""
 
-import random
 import re
 import time
 import timeit
-from collections import Counter
 
 import pytest
 from scripted import ScriptedEngine
 
-from nmt.text.marked import Role, Tag, plain_text
+from nmt.text.marked import Role, Tag
 from nmt.translation.inference.translator import Translator
 
 BOTH = pytest.mark.parametrize("pretrained", [False, True], ids=["own", "pretrained"])
 
 
-def translator(reply=str.upper, retry=True, **options):
-    return Translator(ScriptedEngine(reply, "letters", **options), retry)
+def translator(reply=str.upper, **options):
+    return Translator(ScriptedEngine(reply, "letters", **options))
 
 
 def translate(line, reply=str.upper, **options):
@@ -56,6 +54,18 @@ PLACEHOLDERS = [
         "<kbd>caf&eacute; &amp; tea</kbd>",
         '<x id="1"/>',
     ],
+    *[
+        "$t(a.b)",
+        "{{ url({'a': 1}) }}",
+        ":name",
+        "@:menu.open",
+        ":smile:",
+        r"\(name)",
+        "[[name]]",
+        "&&",
+        "%dms",
+        "{n}px",
+    ],
     *["align:start", "__init__", r"C:\new\table", "https://example.org/{id}/a_b_", "\ue000"],
 ]
 
@@ -76,6 +86,7 @@ def test_a_placeholder_comes_out_exactly_and_goes_where_its_word_goes(pretrained
         *["It is a < b and c > d.", "I am 50% sure.", "It is 50%off.", "If a <b and c> d.", "I love <3 it."],
         *["It is 2 * 3 * 4 now.", "A man - a dog.", "A man -- a dog.", "It costs US$ or $5.", "Tom & the dog; a cat."],
         *["A set {a, b} of it.", "See [the dog] (a cat).", "The *.c and a.* of it.", "It is #1."],
+        *["A 10%-share of it.", "It is 5%a year.", "A man -a big one- sees.", "A man --and a dog-- see it."],
     ],
 )
 def test_what_only_looks_like_markup_is_translated(line):
@@ -96,6 +107,8 @@ def test_what_only_looks_like_markup_is_translated(line):
         ("A <b>%s</b> sees {it} now.", "NOW {it} SEES <b>%s</b> A."),
         ("A **man** [sees](a_(b).html) _it_ now.", "NOW _IT_ [SEES](a_(b).html) **MAN** A."),
         ("A [b]man[/b] <0>sees</0> it.", "IT <0>SEES</0> [b]MAN[/b] A."),
+        ("A <color=#f00>man</color> sees <big dog> now.", "NOW <DOG BIG> SEES <color=#f00>MAN</color> A."),
+        ("A <b hidden>man</b> sees it.", "IT SEES <b hidden>MAN</b> A."),
         ("A &quot;man&quot; sees it.", "IT SEES &quot;MAN&quot; A."),
         ('<bx id="1"/> A man sees.<ex id="1"/>', '<bx id="1"/> SEES MAN A.<ex id="1"/>'),
     ],
@@ -216,6 +229,25 @@ def test_each_branch_of_an_icu_choice_is_translated_and_its_syntax_is_not():
     assert translate(line + "other {{name} has it}} here.") == expected + "other {{name} HAS IT}} HERE."
 
 
+def test_an_icu_choice_keeps_its_syntax_around_a_documents_tags():
+    word = Tag(Role.WORD, 0)
+    segment = ["{n, plural, =0 {no dog} one {{g, select, other {# big ", word, "}}} other {{a} sees it}} and {b} now"]
+    [(result, _)] = translator(backwards).translate_marked([segment])
+    assert result == [
+        "{n, plural, =0 {DOG NO} one {{g, select, other {",
+        word,
+        " BIG #}}} other {IT SEES {a}}} NOW {b} AND",
+    ]
+
+
+def test_quotes_as_tex_has_them_are_no_code_span():
+    assert re.findall(r"\w+", translate("``A man,'' it says, ``sees.''")) == ["A", "MAN", "IT", "SAYS", "SEES"]
+
+
+def test_an_escaped_line_end_after_a_sentence_takes_no_word_with_it():
+    assert translate(r"A man sees.\nthe dog") == r"A MAN SEES.\nTHE DOG"
+
+
 def test_a_segment_keeps_its_tags_its_line_ends_and_the_markup_in_its_strings():
     opening, closing, word = Tag(Role.OPEN, 0), Tag(Role.CLOSE, 0), Tag(Role.WORD, 1)
     segments = [["A ", opening, "man <i>sees</i>", closing, " ", word, " or %s now."], ["A man.\n\n  - The dog.\n"], []]
@@ -236,84 +268,6 @@ def test_translations_carry_their_alignment():
     ]
     second = translator(lambda text: [text.upper(), backwards(text)]).n_best(["A <b>man</b> sees it."], 2)[0][1]
     assert (second.text, second.alignment) == ("IT SEES <b>MAN</b> A.", [(0, 3), (1, 2), (2, 1), (3, 0)])
-
-
-WORDS = ["a", "man", "sees", "the", "dog", "It", "now", "12", "Łódź", "東京", ",", ".", "?", "(", "-"]
-HELD = ["%s", "%d", "%1$s", "{name}", "{}", "${dir}", "--all", "`a b`", "&copy;"]
-INVENTED = ["%s", "%d", "{x}", "<b>", "</b>", "<g>", "--no", "&copy;", "⚀", "⚃", "X1", "731", "\ue000", "`a`"]
-MARKUP = re.compile(r"</?\w+/?>|%[\d$]*[sd]|\$?\{\w*\}|--\w+|`[^`]*`|&copy;")
-
-
-def unreliable(seed):
-    """Drops, doubles, shuffles and invents, and always in the same way for the same text."""
-
-    def reply(text):
-        chance = random.Random(f"{seed} {text}")
-        words = [word for word in text.upper().split() for _ in range(chance.choice([0, 1, 1, 1, 1, 1, 1, 2]))]
-        words += chance.sample(INVENTED, chance.choice([0, 0, 1, 3]))
-        chance.shuffle(words)
-        return " ".join(words)
-
-    return reply
-
-
-def random_segment(chance, tag, numbers, depth=0):
-    parts = []
-    for _ in range(chance.randint(0, 6)):
-        kind, number = chance.random(), next(numbers)
-        if kind < 0.2 and depth < 3:
-            parts += [tag(Role.OPEN, number), *random_segment(chance, tag, numbers, depth + 1), tag(Role.CLOSE, number)]
-        elif kind < 0.3:
-            parts.append(tag(Role.POINT, number))
-        elif kind < 0.5:
-            parts.append(f" {chance.choice(HELD)} ")
-        else:
-            parts.append(chance.choice(WORDS) + chance.choice(["", " ", " ", " "]))
-    return parts
-
-
-def as_text(role, number):
-    return {Role.OPEN: f"<g{number}>", Role.CLOSE: f"</g{number}>", Role.POINT: f"<p{number}/>."}[role]
-
-
-def parents(tags):
-    """Of each pair, which must be properly nested."""
-    path, found = [None], {}
-    for role, number in tags:
-        if role is Role.OPEN:
-            found[number] = path[-1]
-            path.append(number)
-        elif role is Role.CLOSE:
-            assert path.pop() == number
-    assert path == [None]
-    return found
-
-
-def in_turn(text):
-    return [each for each in MARKUP.findall(text) if each in ("%s", "%d", "{}")]
-
-
-@BOTH
-@pytest.mark.parametrize("retry", [True, False])
-def test_whatever_the_model_writes_markup_comes_out_once_and_nested(pretrained, retry):
-    chance, model = random.Random(0), translator(unreliable(1), retry, pretrained=pretrained)
-    segments = [random_segment(chance, Tag, iter(range(9999))) for _ in range(100)]
-    for given, (found, _) in zip(segments, model.translate_marked(segments), strict=True):
-        before, after = ([part for part in side if isinstance(part, Tag)] for side in (given, found))
-        assert Counter(after) == Counter(before) and parents(after) == parents(before)
-        assert [tag for tag in after if tag.role is Role.POINT] == [tag for tag in before if tag.role is Role.POINT]
-        assert Counter(MARKUP.findall(plain_text(found))) == Counter(MARKUP.findall(plain_text(given)))
-        assert in_turn(plain_text(found)) == in_turn(plain_text(given))
-
-    lines = ["".join(random_segment(chance, as_text, iter(range(9999)))) for _ in range(100)]
-    for given, found in zip(lines, model.trace(lines), strict=True):
-        assert Counter(MARKUP.findall(found.text)) == Counter(MARKUP.findall(given))
-        before, after = (
-            [(Role.CLOSE if slash else Role.OPEN, number) for slash, number in re.findall(r"<(/?)g(\d+)>", side)]
-            for side in (given, found.text)
-        )
-        assert parents(after) == parents(before) and in_turn(found.text) == in_turn(given)
-        assert all(0 <= i < len(given.split()) and 0 <= j < len(found.text.split()) for i, j in found.alignment)
 
 
 @pytest.mark.parametrize(

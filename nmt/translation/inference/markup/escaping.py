@@ -11,7 +11,7 @@ from nmt.translation.inference.markup.marks import Items, Mark, as_written
 # For each kind of markup, how to write the characters that it reserves.
 _ESCAPES = [
     (re.compile(r"(?![\]]|<[^>]*=)[^%]*%").match, {"%": "%%"}),
-    (re.compile("[<&]").match, {"<": "&lt;", "&": "&amp;"}),
+    (re.compile("<.|&[^&]").match, {"<": "&lt;", "&": "&amp;"}),
     (re.compile("[{#]").match, {"{": "(", "}": ")"}),
     (re.compile("`").match, {"`": "'"}),
 ]

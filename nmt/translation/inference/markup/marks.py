@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field
 
-from nmt.text.marked import Marked, Role, Tag
+from nmt.text.marked import Marked, Role, Tag, plain_text
 from nmt.translation.inference.markup.patterns import MARKUP
 
 LONGEST_STEM = 80  # characters of a path before its first placeholder
@@ -17,16 +17,19 @@ _BLOCKS = re.compile(
     "p|div|li|[uod]l|d[td]|t[dhr]|table|thead|tbody|caption|h[1-6]|hr|title|head|body|html|section|article|header"
     "|footer|nav|aside|main|blockquote|figure|figcaption|option|summary|details|source|target|seg"
 ).fullmatch
+_VOID = ("img", "input", "br", "wbr", "hr")
 _VERBATIM = re.compile("code|kbd|samp|var|tt|pre|script|style|math|svg|ph|bpt|ept").fullmatch
 _NO_WORD = re.compile("br|wbr|bx|ex|sc|ec|a|b|i|u|em|strong|span|font|meta|link").fullmatch  # even with no partner
 _NO_TRANSLATE = re.compile(r"""\btranslate\s*=\s*["']?no\b|\bnotranslate\b""", re.IGNORECASE).search
 _BRANCH = re.compile(r"\s*(?:offset:\s*\d+\s+)?=?[\w.-]+\s*\{")
+_AFTER_BRANCH = re.compile(rf"\}}(?:{_BRANCH.pattern}|\s*\}})")  # the start of the next, or the end of the choice
 _GOES_ON = re.compile(r"\s+[a-zß-ÿ]|[,.;:!?]").match
 _NUMBER = re.compile(r"%(?:\(\w+\))?[^a-zA-Z]*+[hljzt]*(?:[diuf]|<PRI\w+>)%*|\{+ ?(?:n|num\w*|count)\b.*|#").fullmatch
 _UNNUMBERED = re.compile(r"%(?![({]|\d++(?:\$|(?![.\w]))|<[a-z]|[A-Z]{3}|$)|\{(?:[:!][^{}]*+)?\}").search
 _JOINT = re.compile(r"[\w/.:=@+#-]{0,40}").fullmatch  # between placeholders that make one name: %s/%s.txt
 _STEM = re.compile(r"[\w/.=@-]*+$").search
-_ENDING = re.compile(r"\A(?:[/_=@]\w++|\.[a-z\d]\w*+|/)++")
+_UNIT = r"(?:[mµn]s|p[xt]|[kKMGT]i?B|[kMG]?Hz|[kcm]m|kg|[hmsx])\b"
+_ENDING = re.compile(rf"\A(?:[/_=@]\w++|\.[a-z\d]\w*+|/|{_UNIT})++")
 _ARGUMENT = re.compile(r"%[sd]\b|\{\}").search  # inside a tag, where %20 is more likely a part of an address
 
 
@@ -52,9 +55,12 @@ class Reader:
     def __init__(self, entities: bool) -> None:
         self._entities = entities
         self.letters: dict[str, list[str]] = {}  # those that were written as entities, and how
+        self._open_choices = 0  # those that a document's tag interrupts
+        self._closed: set[str] = set()  # the names in closing tags
 
     def read(self, parts: Marked, depth: int = 0) -> Items:
         items: Items = []
+        self._closed.update(re.findall(r"</([\w:.-]+)", plain_text(parts).lower()))
         for part in parts:
             if isinstance(part, Tag):
                 items.append(Mark(part.role, part))
@@ -76,8 +82,8 @@ class Reader:
         done = position = 0
         while match := MARKUP.search(text, position):
             position = match.end()
-            if match.lastgroup == "icu":
-                mark = self._choice(match, closers, depth) if match.start() in closers else None
+            if match.lastgroup == "icu" and match.start() in closers:
+                mark: Mark | None = self._choice(match, closers, depth)
             else:
                 mark = self._mark(match, depth)
             if mark:
@@ -92,7 +98,13 @@ class Reader:
             case "plain":
                 return None
             case "count":  # of an ICU plural
-                return _placeholder(written) if depth else None
+                return _placeholder(written) if depth or self._open_choices else None
+            case "icu" | "brace":
+                return self._syntax(match)
+            case "tag" if _is_phrase(match) and match["name"].lower() not in self._closed:
+                return Mark(Role.OPEN, "<", "<", is_certain=False)
+            case "angle":
+                return Mark(Role.CLOSE, ">", "<", is_certain=False)
             case "tag":
                 return _tag(match)
             case "entity":
@@ -140,6 +152,17 @@ class Reader:
         mark.choice.append(text[done:end])
         return mark
 
+    def _syntax(self, match: re.Match[str]) -> Mark | None:
+        """A choice with a document's tags in it cannot be a word. Its syntax stays in place, as a block's tags do."""
+        text, start = match.string, match.start()
+        if match.lastgroup == "icu" and (syntax := _BRANCH.match(text, match.end())):
+            self._open_choices += 1
+        elif self._open_choices and (syntax := _AFTER_BRANCH.match(text, start)):
+            self._open_choices -= syntax[0].endswith("}")
+        else:
+            return None
+        return Mark(Role.POINT, text[start : syntax.end()], is_block=True)
+
 
 def _placeholder(written: str) -> Mark:
     is_ordered = bool(_UNNUMBERED(written.replace("%%", "")))
@@ -151,13 +174,18 @@ def _tag(match: re.Match[str]) -> Mark:
     is_block = bool(_BLOCKS(name))
     if match["closes"]:
         return Mark(Role.CLOSE, match[0], name, is_block)
-    if match["void"] or name in ("img", "input", "br", "wbr", "hr"):
+    if match["void"] or name in _VOID:
         stands_alone = not text[match.start() - 1 : match.start()].strip() and _GOES_ON(text, match.end())
         is_word = stands_alone and not is_block and not _NO_WORD(name)
         return Mark(Role.WORD if is_word else Role.POINT, match[0], name, is_block)
     is_verbatim = bool(_VERBATIM(name) or _NO_TRANSLATE(attributes))
-    is_certain = not attributes or "=" in attributes or is_block  # unlike a <b and c> d
-    return Mark(Role.OPEN, match[0], name, is_block, is_verbatim, is_certain)
+    return Mark(Role.OPEN, match[0], name, is_block, is_verbatim, is_certain=not _is_phrase(match))
+
+
+def _is_phrase(tag: re.Match[str]) -> bool:
+    """Whether it may be words in angle brackets: <your name>."""
+    name, attributes = tag["name"].lower(), tag["attributes"]
+    return bool(attributes) and not ("=" in tag[0] or tag["void"] or _BLOCKS(name) or name in _VOID)
 
 
 def _closers(text: str) -> dict[int, int]:
@@ -238,7 +266,7 @@ def _merged(items: Items) -> Items:
 
 
 def _with_whole_names(items: Items) -> Items:
-    """A path or the like with placeholders in it is one placeholder: refs/%s/HEAD, %s:%d, %d%%."""
+    """A path or the like with placeholders in it is one placeholder: refs/%s/HEAD, %s:%d, %d%%, %dms."""
     result = items[:1]
     name: list[str] = []  # the parts so far
     for place in range(1, len(items), 2):
