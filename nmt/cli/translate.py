@@ -8,7 +8,7 @@ import signal
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stdout, suppress
-from io import BufferedReader
+from io import BufferedReader, TextIOWrapper
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, TextIO, cast
 
@@ -219,7 +219,7 @@ def _printing_to(output: Path | None) -> Iterator[None]:
     if output is None:
         yield
         return
-    with writing(output) as partial, partial.open("w", encoding="utf-8", newline="\n") as file, redirect_stdout(file):
+    with writing(output) as data, TextIOWrapper(data, "utf-8", newline="\n") as file, redirect_stdout(file):
         yield
 
 

@@ -1,10 +1,11 @@
 """Translating a file into another: a document whole, and plain text as it is read."""
 
+import gzip
 import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import IO, TYPE_CHECKING, Any, cast
 
 from nmt import documents
 from nmt.errors import UserError
@@ -28,17 +29,17 @@ def translate_file(
     if format == "text":
         flagged: dict[int, Flags] = {}
         done = 0
-        with writing(output) as partial, partial.open("w", encoding="utf-8", newline="\n") as file:
+        with writing(output) as file:
             for lines in read_blocks(path, encoding or "utf-8"):
                 results = translator.flagged(lines, **options)
-                file.writelines(f"{text}\n" for text, _ in results)
+                file.writelines(f"{text}\n".encode() for text, _ in results)
                 flagged |= {number: flags for number, (_, flags) in enumerate(results, done + 1) if flags}
                 done += len(lines)
         return flagged
     document = read_document(translator, path, format, encoding)
     data, by_line = translate_document(document, lambda segments: translator.translate_marked(segments, **options))
-    with writing(output) as partial:
-        partial.write_bytes(data)
+    with writing(output) as file:
+        file.write(data)
     return {line: flags for line, flags in by_line.items() if flags}
 
 
@@ -90,13 +91,15 @@ def check_output(output: Path, inputs: Iterable[os.stat_result]) -> None:
 
 
 @contextmanager
-def writing(output: Path) -> Iterator[Path]:
+def writing(output: Path) -> Iterator[IO[bytes]]:
     """By rename, and through a link. A device or a pipe must not be replaced, and is written to."""
-    if output.exists() and not output.is_file():
-        yield output
-    else:
-        with replacing(output.resolve()) as partial:
-            yield partial
+    is_special = output.exists() and not output.is_file()
+    with nullcontext(output) if is_special else replacing(output.resolve()) as path, path.open("wb") as file:
+        if output.suffix.lower() == ".gz":
+            with gzip.GzipFile(output.name, "wb", fileobj=file) as packed:
+                yield cast(IO[bytes], packed)
+        else:
+            yield file
 
 
 def _name(path: Path | None) -> str:
