@@ -23,7 +23,8 @@ _TIMING = re.compile(rf"[ \t]*({_TIME})[ \t]*-->[ \t]*({_TIME})(?!\S)")
 _LIKE_A_TIMING = re.compile(r"[ \t]*+\d++:\S{0,12}\d *(?:-+ *>|→|–? *\d\d?:\d\d:\d\d[,.])|\S*[ \t]*+--> *\d+:")
 _NEW_SPEAKER = re.compile(r"(?:<[^<>\r\n]*>|\{[^{}\r\n]*\})*?(?:<v[ .]|[ \t]*(?:[-–—]|>>|&gt;&gt;))")
 _DASH = re.compile(r"^[ \t]*(?:[-–—]|>>|&gt;&gt;)(?!\d)")
-_ENDS_A_SENTENCE = re.compile(r"""[.!?…。！？؟।♪♫)\]]["'”’»«“]*$""").search
+_ELLIPSIS = r"(?:\.\.\.|…)"
+_ENDS_A_SENTENCE = re.compile(r"""(?<!\b[MD]r)(?<!\bMs)(?<!\bMrs)[.!?…。！？؟।♪♫)\]]["'”’»«“]*$""").search
 _WORDS = re.compile(r"\s+|[\u3001-\u9fff][\u3001\u3002\uff01-\uff1f]*|[^\s\u3001-\u9fff]+").findall
 _NEXT_CUE = "cue"
 
@@ -69,6 +70,8 @@ def spliced(source: Source, cues: list[Cue], dialect: Dialect) -> Splice:
     speeches = [speech for cue in cues for speech in _speeches(source.text, cue, dialect)]
     is_punctuated = sum(bool(_ENDS_A_SENTENCE(speech.text)) for speech in speeches) >= len(speeches) / 4
     sentences: list[list[_Speech]] = []
+    for speech, following in pairwise(speeches):
+        _trim_ellipses(speech, following)
     for speech in speeches:
         if sentences and len(sentences[-1]) < MAX_CUES and _goes_on(sentences[-1][-1], speech, is_punctuated):
             sentences[-1].append(speech)
@@ -121,6 +124,16 @@ def _pieces(text: str, line: Span, dialect: Dialect) -> list[Piece]:
             pieces.append(Piece(role, *tag.span(), (tag["name"] or "").lower()))
             start = tag.end()
     return pieces
+
+
+def _trim_ellipses(speech: _Speech, following: _Speech) -> None:
+    """Dots that end one cue and begin the next only say that the sentence goes on. They stay, outside its text."""
+    last, first = speech.pieces[-1], following.pieces[0]
+    end, start = re.search(rf"(?<=\w){_ELLIPSIS}$", last.value), re.match(rf"{_ELLIPSIS} ?(?=\w)", first.value)
+    if end and start and last.end - last.start == len(last.value) and first.end - first.start == len(first.value):
+        speech.pieces[-1] = Piece(None, last.start, last.start + end.start(), last.value[: end.start()])
+        following.pieces[0] = Piece(None, first.start + start.end(), first.end, first.value[start.end() :])
+        speech.text, following.text = speech.text.removesuffix(end[0]), following.text.removeprefix(start[0])
 
 
 def _goes_on(speech: _Speech, following: _Speech, is_punctuated: bool) -> bool:

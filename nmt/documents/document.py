@@ -39,11 +39,21 @@ class Document:
         """The file with a translation for each segment. One that is blank, or equals its segment, changes nothing."""
         changed = {}
         for segment, translation in zip(self._found, translations, strict=True):
-            text = stripped([_NOT_TEXT.sub(" ", part) if isinstance(part, str) else part for part in translation])
+            text = _cleaned(translation, segment)
             if text and translation != segment.marked != text:
                 _check_tags(segment, text)
                 changed[segment] = text
         return self._render(changed) if changed else self._data
+
+
+def _cleaned(translation: Marked, segment: Segment) -> Marked:
+    """With a space for each control character that the segment has not."""
+    own = set(_NOT_TEXT.findall(plain_text(segment.marked)))
+
+    def allowed(control: re.Match[str]) -> str:
+        return control[0] if control[0] in own else " "
+
+    return stripped([_NOT_TEXT.sub(allowed, part) if isinstance(part, str) else part for part in translation])
 
 
 def _check_tags(segment: Segment, translation: Marked) -> None:

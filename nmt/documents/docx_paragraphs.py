@@ -116,6 +116,7 @@ class Paragraphs:
         hidden = properties and properties.child("vanish")
         is_hidden = hidden and self._attribute(hidden, "val") not in ("0", "false", "off")
         is_code = self._has_code_style(properties, "rStyle")
+        is_underlined = properties and properties.child("u")
         for child in run.children:
             name = self._name(child)
             item = partial(_item, opening=opening, start=child.start, end=child.end)
@@ -127,6 +128,8 @@ class Paragraphs:
                 yield mark
             elif is_hidden or name in _UNSEEN:
                 yield item(Role.POINT)
+            elif is_underlined and len(child.text) > 1 and child.text.isspace():  # a form's blank
+                yield item(Role.WORD)
             elif name in ("t", "noBreakHyphen") and not is_code:
                 text = item(None, value=child.text if name == "t" else "-")
                 text.format = self._format(properties)

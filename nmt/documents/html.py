@@ -11,7 +11,7 @@ from html.parser import HTMLParser
 from itertools import pairwise
 
 from nmt.documents.document import Document
-from nmt.documents.segments import LINE_BREAK, Piece, has_letters, lines_of
+from nmt.documents.segments import LINE_BREAK, Piece, has_letters, labels_of, lines_of
 from nmt.documents.source import File, Source
 from nmt.documents.splice import Splice, Writer
 from nmt.documents.tags import StartTag
@@ -39,6 +39,7 @@ _OBJECTS = _names(
     "audio button canvas datalist embed img input noscript object rp rt select svg template textarea video"
 )
 _UNSEEN = _names("datalist link meta noscript rp rt script style template")
+_LABELS = _names("a label small span time")  # which style sheets set apart
 # A start tag ends an open element of the first names, unless one of the second is open inside that.
 _IMPLIED_ENDS: dict[str, tuple[Set[str], Set[str]]] = {
     "a": ({"a"}, _BLOCKS),
@@ -61,6 +62,8 @@ _WHOLE_PAGE = re.compile(rb"(?i)<(!doctype|html|head|body)[\s>]")
 _DECLARED_WITHIN = 8192  # bytes
 _END = "<end-of-text/>"
 TEMPLATE = r"\{\{[^{}\n]*\}\}|\{%[^{}\n]*%\}"  # of Jinja, Liquid, Hugo and their kin
+_PROGRAM = re.compile(r"(?s)<\?(?:php|=)(?:(?!<\?).)*?\?>|<%(?:(?!<%).)*?%>")  # PHP, ERB, JSP
+_PRINTS = re.compile(r"<[?%]=|<\?php\s+echo\b")
 
 Attributes = list[tuple[str, str | None]]
 
@@ -127,8 +130,8 @@ class Flow:
 
     def end_paragraph(self) -> None:
         for line in lines_of(self._pieces):
-            if line:
-                self._splice.add(line, self.writer(self._source.text[line[0].start : line[-1].end]))
+            for part in filter(None, labels_of(line, _LABELS)):
+                self._splice.add(part, self.writer(self._source.text[part[0].start : part[-1].end]))
         self._pieces, self._has_prose, self._has_link = [], False, False
 
     def html_writer(self, original: str) -> Writer:
@@ -236,7 +239,12 @@ def _seen_attributes(name: str, values: dict[str, str]) -> list[str]:
         keys.append("value")
     elif name in ("optgroup", "option", "track"):
         keys.append("label")
-    return [key for key in keys if key in values]
+    return [key for key in keys if key in values and "<??" not in values[key]]  # see _as_instruction
+
+
+def _as_instruction(program: re.Match[str]) -> str:
+    """As long, and with nothing in it that would end it or the attribute that holds it."""
+    return "<?" + re.sub(r"[^\n]", "?", program[0][2:-1]) + ">"
 
 
 class _Tokens(HTMLParser):
@@ -252,7 +260,7 @@ class _Tokens(HTMLParser):
     def run(self) -> int | None:
         """`close` would make text of an unfinished tag, in quadratic time. A last tag of our own finds one instead."""
         with suppress(AssertionError):  # how it refuses <![nonsense
-            self.feed(self._text + _END)
+            self.feed(_PROGRAM.sub(_as_instruction, self._text) + _END)
         if self._start == self._end:
             return None
         if self._position() > self._end:  # the last token ran on into our tag
@@ -276,7 +284,8 @@ class _Tokens(HTMLParser):
         self._next(self._add_text)
 
     def handle_comment(self, data: str) -> None:
-        self._next(lambda start, end: self._flow.add(Piece(Role.POINT, start, end)))
+        role = Role.WORD if _PRINTS.match(self._text, self._position() - self._first) else Role.POINT
+        self._next(lambda start, end: self._flow.add(Piece(role, start, end)))
 
     handle_decl = handle_pi = unknown_decl = handle_comment  # type: ignore[assignment]
 

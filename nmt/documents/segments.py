@@ -1,7 +1,7 @@
 """From the pieces of a paragraph, as a parser finds them, to segments; and from a translation back to pieces."""
 
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from nmt.text.marked import Marked, Role, Tag, joined
@@ -41,7 +41,7 @@ class Segment:
 Translations = Mapping[Segment, Marked]  # only those that differ from their source
 
 
-def segment_of(pieces: Sequence[Piece]) -> Segment | None:
+def segment_of(pieces: Sequence[Piece], keeps_spaces: bool = False) -> Segment | None:
     """None if there is nothing to translate. A tag whose partner is not among the pieces becomes a point."""
     text = "".join(piece.value for piece in pieces if piece.role is None)
     if not (has_letters(text) or _has_decimals(text)):
@@ -62,7 +62,9 @@ def segment_of(pieces: Sequence[Piece]) -> Segment | None:
     parts = joined(_with_whole_words(joined(parts), tags))
     first, last = (part if isinstance(part, str) else "" for part in (parts[0], parts[-1]))
     before, after = first.removesuffix(first.lstrip()), last.removeprefix(last.rstrip())
-    marked = [_SPACES.sub(" ", part) if isinstance(part, str) else part for part in stripped(parts)]
+    marked = stripped(parts)
+    if not keeps_spaces:
+        marked = [_SPACES.sub(" ", part) if isinstance(part, str) else part for part in marked]
     return Segment(marked, tags, pieces[within.start].start, within, before, after)
 
 
@@ -95,6 +97,30 @@ def lines_of(pieces: Sequence[Piece]) -> Iterator[Sequence[Piece]]:
                 start = last_break + 1
             last_break = None
     yield pieces[start:]
+
+
+def labels_of(pieces: Sequence[Piece], names: Container[str]) -> list[Sequence[Piece]]:
+    """Pairs of these names apart, if each reads as a label and no word is outside them. Or else all together."""
+    if not any(piece.role is None and has_letters(piece.value) for piece in pieces):
+        return [pieces]
+    partners = paired(pieces)
+    within = _trimmed(pieces, partners)
+    labels, start = [], within.start
+    while start < within.stop:
+        part = pieces[start : partners.get(start, start) + 1]
+        text = "".join(piece.value for piece in part if piece.role is None)
+        if has_letters(text):
+            if part[0].role is None or part[0].value not in names or not _is_label(text):
+                return [pieces]
+            labels.append(part)
+        start += len(part)
+    return labels if len(labels) > 1 else [pieces]
+
+
+def _is_label(text: str) -> bool:
+    """Editors cut a sentence into spans too, but leave its spaces in them."""
+    words = text.strip()
+    return len(words) > 1 and (words[0].isupper() or words[0].isdigit()) and (words == text or "\n" in text)
 
 
 def stripped(parts: Marked) -> Marked:

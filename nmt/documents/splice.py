@@ -32,9 +32,9 @@ class Splice:
     def replace(self, start: int, end: int, new: str) -> None:
         self.edit(start, end, lambda _: new)
 
-    def add(self, pieces: Sequence[Piece], write: Writer) -> None:
+    def add(self, pieces: Sequence[Piece], write: Writer, keeps_spaces: bool = False) -> None:
         """Make a segment of the pieces, if they hold anything to translate."""
-        segment = segment_of(pieces)
+        segment = segment_of(pieces, keeps_spaces)
         if segment is None:
             return
 

@@ -27,6 +27,9 @@ def read(file: File) -> Document:
             number = line.span() if text.isdigit() else None
             if not number:
                 cues[-1].lines.append(line.span())
+    last_lines = cues[-1].lines if cues else []
+    if number and last_lines and source.line(number[0]) == source.line(last_lines[-1][0]) + 1:
+        last_lines.append(number)
     return Document.of(file, source, spliced(source, cues, Dialect(_TAG, str, _escape)), source.encode)
 
 

@@ -18,6 +18,7 @@ from nmt.text.marked import Role
 _PAIRS = {"g", "mrk", "pc"}
 _HALVES = {"bpt": Role.OPEN, "bx": Role.OPEN, "sc": Role.OPEN, "sm": Role.OPEN}
 _HALVES |= dict.fromkeys(["ept", "ex", "ec", "em"], Role.CLOSE)
+_ANGULAR_HALF = re.compile(r"(START|CLOSE)_(\w+?)(?:_\d+)?")  # the id of an <x/>
 _UNTRANSLATED = {"new", "needs-translation", "initial"}  # states of a target that may be a mere copy of the source
 _REVIEW_1 = {"state": "needs-review-translation", "state-qualifier": "mt-suggestion"}
 _REVIEW_2 = {"state": "translated", "subState": "nmt:needs-review"}  # the next states are reviewed and final
@@ -48,8 +49,18 @@ class Unit(NamedTuple):
 
     @property
     def is_translated(self) -> bool:
-        text = words(self.target) if self.target else ""
-        return bool(text) and not (self.state in _UNTRANSLATED and text == words(self.source))
+        if self.target is None:
+            return False
+        text, original = words(self.target), words(self.source)
+        if not (text or original):  # inline codes are all that there is to it
+            return bool(self.target.children) and self.state not in _UNTRANSLATED
+        return bool(text) and not (self.state in _UNTRANSLATED and text == original)
+
+    def gaps(self) -> list[tuple[Element, Element]]:
+        """The segments that a CAT tool has left empty in the target, each after its source."""
+        sources = {each.attributes.get("mid"): each for each in _marked_segments(self.source)}
+        empty = [each for each in _marked_segments(self.target) if not each.content] if self.target else []
+        return [(sources[each.attributes.get("mid")], each) for each in empty if each.attributes.get("mid") in sources]
 
 
 def read(file: File) -> Document:
@@ -57,19 +68,17 @@ def read(file: File) -> Document:
     found = units(source, root)
     splice, sources = Splice(source.text), Splice(source.text)  # a target is its source as `sources` renders it
     _follow_target(file, source, splice, found)
-    write = sources.escaping(partial(html.escape, quote=False))
     for unit in found:
+        if unit.is_translated:
+            _fill_gaps(splice, sources, unit)
         if unit.is_translated or not unit.source.content:
             continue
-        for passage in _passages(unit.source, source.text, unit.keeps_spaces):
-            for line in lines_of(passage):
-                sources.add(line, write)
+        for passage in _marked_segments(unit.source) or [unit.source]:
+            _add(sources, passage, unit.keeps_spaces)
         start, end = (unit.target.start, unit.target.end) if unit.target else (unit.source.end, unit.source.end)
         splice.edit(start, end, partial(_write, file, sources, unit))
         if unit.is_version_2:
-            tag = StartTag(splice, unit.element.start, unit.element.inner_start)
-            for name, value in _REVIEW_2.items():
-                tag.set(name, value)
+            _set(splice, unit.element, _REVIEW_2)
     splice.segments = sources.segments
     return Document.of(file, source, splice, source.encode_markup)
 
@@ -120,15 +129,33 @@ def _follow_target(file: File, source: Source, splice: Splice, found: list[Unit]
         if language and unit.is_translated:
             raise source.other_language(element.start, language, file.target)
         if element.start not in done:
-            StartTag(splice, element.start, element.inner_start).set(key, file.target)
+            _set(splice, element, {key: file.target})
             done.add(element.start)
 
 
-def _passages(element: Element, text: str, keeps_spaces: bool) -> Iterator[list[Piece]]:
-    """All of it, or each part that an XLIFF 1.2 tool has marked as a segment."""
-    marked = [each for each in element.descendants() if each.attributes.get("mtype") == "seg"]
-    for each in marked or [element]:
-        yield list(_pieces(each, text, keeps_spaces))
+def _set(splice: Splice, element: Element, attributes: dict[str, str]) -> None:
+    tag = StartTag(splice, element.start, element.inner_start)
+    for name, value in attributes.items():
+        tag.set(name, value)
+
+
+def _marked_segments(element: Element) -> list[Element]:
+    """The parts into which an XLIFF 1.2 tool has cut it."""
+    return [each for each in element.descendants() if each.attributes.get("mtype") == "seg"]
+
+
+def _add(sources: Splice, passage: Element, keeps_spaces: bool) -> None:
+    for line in lines_of(list(_pieces(passage, sources.text, keeps_spaces))):
+        sources.add(line, sources.escaping(partial(html.escape, quote=False)))
+
+
+def _fill_gaps(splice: Splice, sources: Splice, unit: Unit) -> None:
+    gaps = unit.gaps()
+    for original, gap in gaps:
+        _add(sources, original, unit.keeps_spaces)
+        splice.edit(gap.start, gap.end, partial(sources.render, start=original.start, end=original.end))
+    if gaps and unit.target:
+        _set(splice, unit.target, _REVIEW_1)
 
 
 def _pieces(element: Element, text: str, keeps_spaces: bool) -> Iterator[Piece]:
@@ -145,6 +172,8 @@ def _pieces(element: Element, text: str, keeps_spaces: bool) -> Iterator[Piece]:
         elif name in _HALVES:
             partner = attributes.get("rid") or attributes.get("startRef") or attributes.get("id")
             yield Piece(_HALVES[name], part.start, part.end, f"#{partner}")
+        elif name == "x" and (half := _ANGULAR_HALF.fullmatch(attributes.get("id", ""))):
+            yield Piece(Role.OPEN if half[1] == "START" else Role.CLOSE, part.start, part.end, half[2])
         elif attributes.get("ctype") == "lb" or attributes.get("subType") == "xlf:lb":
             yield Piece(Role.POINT, part.start, part.end, LINE_BREAK)
         else:

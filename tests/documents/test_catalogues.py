@@ -150,9 +150,28 @@ def test_settings_among_the_messages_stay():
     assert segments(table, "a.json") == ["and/or", "My day"]
 
 
-def test_a_plural_over_several_lines_stays_one_segment():
-    table = json.dumps({"a": "{n, plural,\n  one {A dog}\n  other {# dogs}}"})
-    assert segments(table, "a.json") == ["{n, plural, one {A dog} other {# dogs}}"]
+@pytest.mark.parametrize(
+    "text",
+    ["{n, plural,\n  one {A\n\ndog}\n\tother {a | b}\n}", 'See <a href="x"\n  id="y">it</a>.', "Run `a  b | c` now."],
+)
+def test_markup_in_a_message_stays_whole_with_its_spaces(text):
+    assert segments(json.dumps([text]), "a.json") == [text]
+    assert json.loads(translated(json.dumps([text]), "a.json")) == [text.upper()]
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("no dog | one dog | {n} dogs", ["no dog", "one dog", "{n} dogs"]),
+        ("One dog|Many dogs|[9,*] A pack", ["One dog", "Many dogs", "[9,*] A pack"]),
+        ("Say (yes | no)", ["Say (yes | no)"]),
+        ("Say yes|no", ["Say yes|no"]),
+        ("$1 has $2 dogs for $10 or $2.50", ["{0} has {1} dogs for $10 or $2.50"]),
+        ("translator-credits", []),
+    ],
+)
+def test_a_messages_forms_and_numbered_arguments(text, expected):
+    assert segments(json.dumps([text]), "a.json") == expected
 
 
 @pytest.mark.parametrize(

@@ -90,3 +90,9 @@ def test_what_is_unpacked_has_limits(monkeypatch, limit, what):
     monkeypatch.setattr(f"nmt.documents.docx.{limit}", 1 << 20)
     with pytest.raises(UserError, match=f"{what} is over the limit of 1 MB"):
         read(docx(" " * (1 << 20)), "a.docx")
+
+
+def test_a_forms_underlined_blank_stays():
+    blank = run("      ", '<w:u w:val="single"/>')
+    result = translated(docx(paragraph(run("sign "), blank, run(" here"))), "a.docx")
+    assert parts(result) == parts(docx(paragraph(run("SIGN "), blank, run(" HERE"))))

@@ -8,7 +8,7 @@ import pytest
 from babel.messages.mofile import write_mo
 from babel.messages.pofile import read_po
 from translators import each_string, segments, translated
-from word import docx, packed, paragraph, run
+from word import docx, packed, paragraph, parts, run
 
 import nmt
 from nmt import UserError
@@ -45,6 +45,63 @@ def test_however_it_was_saved_the_identity_gives_the_file_back(format, saved):
     data = WORD if format == "docx" else SAVED[saved](SAMPLES[format])
     assert segments(data, name_of(format))[1] == "The café is open."
     assert translated(data, name_of(format), list, target="de") == data
+
+
+# The identity writes nothing anew. Here each segment has a dog, which is changed, and all else must come out as it was.
+SPELT_AS_WE_DO = {
+    "text": "  A dog runs. \n\n\tThe café dog",
+    "html": "<!doctype html><title>A dog &amp; é</title>\n<p class=a>A <B>dog</B> &lt; <code>x  y</code>,<br>\n"
+    'A dog<!-- c --> <a title=\'The "dog"\'>is <img alt="a dog"></a>\n<pre> x\n y</pre>',
+    "markdown": '# A dog #\n\n> 1. A __dog__ a\\*b `x  y` [é](u "A dog") ![a dog](p)  \n>    A dog[^1] &lt;b\n\n'
+    "| dog \\| | *a* dog |\n|-|-|\n\n[^1]: A <i>dog</i>\n\n```\nx\n```\n",
+    "srt": "1\n00:00:01,000 --> 00:00:02,000\n{\\an8}<i>A big dog\nand its café</i>\n\n"
+    "2\n00:00:02,000 --> 00:00:03,000\n<i>are <b>here</b> with us.</i>\n- A dog?\n",
+    "vtt": "WEBVTT\n\nid\n00:01.000 --> 00:02.000 align:start\n<v Ann>A <c.x>dog</c> &amp; <00:01.500>é\n",
+    "json": '{"a" : "A \\"dog\\"\\n\\n  - é dog\\t\\\\", // c\n"b": ["_File dog", "$1 dog | a dog", 1.50]}',
+}
+
+
+def changing(old, new):
+    def change(segment):
+        result = each_string(lambda text: text.replace(old, new))(segment)
+        assert result != segment
+        return result
+
+    return change
+
+
+@pytest.mark.parametrize("saved", SAVED)
+@pytest.mark.parametrize("format", SPELT_AS_WE_DO)
+def test_every_segment_is_written_anew_and_all_else_stays(format, saved):
+    text, save = SPELT_AS_WE_DO[format], SAVED[saved]
+    there = translated(save(text), name_of(format), changing("dog", "cat"))
+    assert there == save(text.replace("dog", "cat"))
+    assert translated(there, name_of(format), changing("cat", "dog")) == save(text)
+
+
+@pytest.mark.parametrize("saved", SAVED)
+def test_every_empty_translation_is_written_and_all_else_stays(saved):
+    save, message = SAVED[saved], 'A <g id="1">dog</g> &amp; <x id="2"/> é'
+    unit = "<xliff><file><body>\n<trans-unit>\n <source>{}</source>{}\n</trans-unit></body></file></xliff>"
+    target = f'\n <target state="needs-review-translation" state-qualifier="mt-suggestion">{message}</target>'
+    there = translated(save(unit.format(message, "")), "a.xlf", changing("dog", "cat"))
+    assert there == save(unit.format(message, target.replace("dog", "cat")))
+
+    header = 'msgid ""\nmsgstr "Content-Type: text/plain; charset=UTF-8\\nPlural-Forms: nplurals=1; plural=0;\\n"\n\n'
+    entry = header + '# c\n#,{} c-format\nmsgid "A \\"dog\\"\\t%s dog é\\n"\nmsgstr "{}"\n'
+    there = translated(save(entry.format("", "")), "a.po", changing("dog", "cat"))
+    expected = entry.format(" fuzzy,", 'A \\"cat\\"\\t%s cat é\\n')
+    assert there == SAVED["clean" if saved == "utf-16" else saved](expected)
+
+
+def test_every_run_is_written_anew_and_all_else_stays():
+    def document(animal):
+        link = f"<w:hyperlink>{run(f'{animal} &amp; é', '<w:i/>')}</w:hyperlink>"
+        return docx(paragraph(run("A "), run("big", "<w:b/>"), run(" "), link, run(".")), header=paragraph(run(animal)))
+
+    there = translated(document("dog"), "a.docx", changing("dog", "cat"))
+    assert parts(there) == parts(document("cat"))
+    assert parts(translated(there, "a.docx", changing("cat", "dog"))) == parts(document("dog"))
 
 
 @pytest.mark.parametrize("format", sorted(FORMATS.keys() - {"po", "xliff", "docx"}))
@@ -113,6 +170,14 @@ def test_python_translates_documents_and_text(translator, sentence, tmp_path):
     assert (tmp_path / "a.de").read_text() == f"{translation}\n東京\n"
     with pytest.raises(UserError, match="would overwrite the input"):
         translator.translate_file(tmp_path / "a.json", tmp_path / "a.json")
+
+
+def test_an_output_named_gz_is_gzipped(cli, toy_model, translator, sentence, tmp_path):
+    (tmp_path / "a.en").write_text(sentence)
+    cli("translate", tmp_path / "a.en", "--model", toy_model, "--output", tmp_path / "a.gz")
+    translator.translate_file(tmp_path / "a.en", tmp_path / "b.gz")
+    for name in ("a.gz", "b.gz"):
+        assert gzip.decompress((tmp_path / name).read_bytes()).decode() == f"{translator.translate([sentence])[0]}\n"
 
 
 def test_nothing_is_overwritten_by_mistake_or_in_part(cli, toy_model, tmp_path):

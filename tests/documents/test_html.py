@@ -22,6 +22,10 @@ from nmt.documents import read
         ("Type <textarea><div>this</textarea> here", ["Type {0} here"]),
         ("<p>Open <code>code<p>Next", ["Open {0}", "Next"]),
         ("<nav><a href=a>Home</a> | <a href=b>About us</a></nav>", ["[0Home0] |", "About us"]),
+        ("<div><span>Price</span>\n<span>Free <b>ride</b></span></div>", ["Price", "Free [0ride0]"]),
+        ("<p><span>We see </span><span>Mary</span>", ["[0We see 0][1Mary1]"]),
+        ("<p><span>Visit</span> <span>Rome</span> now", ["[0Visit0] [1Rome1] now"]),
+        ("<p>Hi <?= $a->b ?>, a<% if a > b %> dog<?php f('>') ?>", ["Hi {0}, a|1 dog"]),
         ("<p>Main Street<br>Old Town, which is<br>far away", ["Main Street", "Old Town, which is|0far away"]),
         ("<p>See <a id=x></a>this <a id='y'/>one", ["See |0this |1one"]),
         ("<table><tr><td>One<td>2<td>2.5<tr><th>Two</table>", ["One", "2.5", "Two"]),
@@ -57,6 +61,11 @@ def test_what_the_model_writes_is_text():
 def test_template_code_is_not_escaped():
     result = translated("<p>a {% if b > 1 %} &lt;", "a.html", each_string(lambda text: f"{text} {{{{ <i> }}}}"))
     assert result == "<p>a {% if b > 1 %} &lt; {{ &lt;i&gt; }}"
+
+
+def test_a_servers_code_stays():
+    page = """<p>{0} <?php echo $a->b; ?> {0} <img alt="a <?= $b["c"] ?>" title='{0}'> <% if a >\n b %>{0}"""
+    assert translated(page.format("x"), "a.html") == page.format("X")
 
 
 def test_languages_follow_the_target():

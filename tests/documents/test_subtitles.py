@@ -22,6 +22,11 @@ def srt(*texts, pause=0):
         (["- Who was it?\n- The man", "next door."], ["Who was it?", "The man |0next door."]),
         (["[door slams]", "a < b", "♪ la la ♪", "42"], ["[door slams]", "a < b", "♪ la la ♪"]),
         (["One line", "Another line", "and more"], ["One line", "Another line |0and more"]),
+        (["The year is\n1984"], ["The year is 1984"]),
+        (
+            ["I was going...", "...to see Mr.", "Lee.", "Well...", "No."],
+            ["I was going |0to see Mr. |1Lee.", "Well...", "No."],
+        ),
         (["Room\n42\nis free."], ["Room 42 is free."]),
     ],
 )
@@ -38,6 +43,10 @@ def test_times_tags_and_lines_stay():
     texts = ["<i>- one two</i>\n- three four", "<font color=red>five six\nseven eight.</font>"]
     expected = ["<i>- ONE TWO</i>\n- THREE FOUR", "<font color=red>FIVE SIX\nSEVEN EIGHT.</font>"]
     assert translated(srt(*texts).replace("\n", "\r\n"), "a.srt") == srt(*expected).replace("\n", "\r\n")
+
+
+def test_dots_between_cues_stay():
+    assert translated(srt("We went...", "… to town."), "a.srt") == srt("WE WENT...", "… TO TOWN.")
 
 
 def test_no_cue_is_left_empty_and_no_pair_open():

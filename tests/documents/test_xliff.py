@@ -29,6 +29,7 @@ def unit(source, rest=""):
         (unit("<![CDATA[a <b>]]> c<!-- d -->") + unit('A <mrk mtype="protected">Name</mrk>'), ["a <b> c", "A {0}"]),
         (unit("\n  Wrapped\n  Text\n") + unit("Two\nLines"), ["Wrapped Text", "Two", "Lines"]),
         (f'<group translate="no">{unit("a")}</group>{unit("b", "<target>B</target>")}', []),
+        (unit('A <x id="START_LINK_1"/>big<x id="CLOSE_LINK"/> <x id="INTERPOLATION"/>'), ["A [0big0] {1}"]),
         (unit("a", "<target/><alt-trans><target>A</target></alt-trans>"), ["a"]),
         (unit("a", '<target state="new">a</target>') + unit("b", '<target state="new">B</target>'), ["a"]),
         (unit("A. B.", '<seg-source><mrk mtype="seg">A.</mrk> <mrk mtype="seg">B.</mrk></seg-source>'), ["A.", "B."]),
@@ -47,6 +48,14 @@ def test_version_1_gets_targets_marked_for_review():
     assert result == version_1(
         source.format(target) + unit("c d", f"<target {REVIEW}>d c</target>"), ' target-language="de"'
     )
+
+
+def test_segments_that_a_translator_left_empty_are_filled():
+    marks = '<mrk mtype="seg" mid="1">{}</mrk> <mrk mtype="seg" mid="2"{}'
+    rest = f"<seg-source>{marks.format('a', '>b</mrk>')}</seg-source><target{{}}>{marks.format('done', '{}')}</target>"
+    codes = unit("<x/>", '<target state="final"><x/></target>')
+    result = translated(version_1(unit("a b", rest.format("", "/>")) + codes), "a.xlf")
+    assert result == version_1(unit("a b", rest.format(f" {REVIEW}", ">B</mrk>")) + codes)
 
 
 def test_version_2_gets_targets_marked_for_review():
