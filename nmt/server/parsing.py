@@ -16,6 +16,7 @@ MAX_FIELDS = 100
 AnyQuery = TypeVar("AnyQuery", bound=Query)
 
 _MISSING = re.compile(r"Object missing required field `(\w+)`$")
+_JSON_OBJECT = re.compile(rb'\s*\{\s*"')
 _NEVER_EMPTY = ("q", "source", "target")
 
 
@@ -59,16 +60,18 @@ class Parser(Generic[AnyQuery]):
         fields = _encoded_fields(self.parameters)
         if media_type.lower() == b"multipart/form-data":
             fields += _multipart_fields(body, options.get(b"boundary"))
-        elif body.startswith(b'{"'):
+        elif _JSON_OBJECT.match(body):
             raise UserError("Invalid request: send JSON with the header Content-Type: application/json")
         else:
             fields += _encoded_fields(body)
         form = {name: value for name, value in fields if value != ""}
+        if sum(name == "file" for name, _ in fields) > 1:
+            raise UserError("Invalid request: send one file at a time")
         texts = [value for name, value in fields if name == "q"]
         if len(texts) > 1:  # as HTTP libraries write a list
             form["q"] = texts
         if isinstance(form.get("glossary"), str):
-            form["glossary"] = msgspec.json.decode(form["glossary"])
+            form["glossary"] = _glossary(form["glossary"])
         return form
 
 
@@ -76,8 +79,18 @@ def _missing(name: str) -> UserError:
     return UserError(f"Invalid request: missing {name} parameter")
 
 
+def _glossary(text: str) -> object:
+    try:
+        return msgspec.json.decode(text)
+    except msgspec.DecodeError:
+        raise UserError('Invalid request: give the glossary as JSON, as in {"invoice": "Rechnung"}') from None
+
+
 def _encoded_fields(encoded: bytes) -> list[tuple[str, Any]]:
-    return parse_qsl(encoded.decode(), keep_blank_values=True, errors="strict", max_num_fields=MAX_FIELDS)
+    fields = parse_qsl(encoded.decode(), keep_blank_values=True, errors="strict", max_num_fields=MAX_FIELDS)
+    if any(" " in name for name, _ in fields):  # the rest of a text, which would be lost
+        raise UserError("Invalid request: write & as %26 in a form, as curl's --data-urlencode does")
+    return fields
 
 
 def _multipart_fields(body: bytes, boundary: bytes | None) -> list[tuple[str, Any]]:

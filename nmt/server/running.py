@@ -3,6 +3,7 @@
 import gc
 import ipaddress
 import logging
+import re
 import signal
 import socket
 from concurrent.futures import ThreadPoolExecutor
@@ -27,6 +28,8 @@ KEEP_ALIVE_SECONDS = 75  # longer than nginx's, so that it never reuses a connec
 # The guards load their tables on first need. Loaded before the fork, those are shared and delay no request.
 WARM_UP = "Anna Zwingli paid USD 1,500.25 for 3 miles at 5 pm. Who lives in Łódź? See <b>https://example.org</b>."
 HEAD_BYTES = 1 << 17  # of a URL and its headers
+
+_UPGRADE = re.compile(rb"\A((?:[^\r\n]++\r\n)+?)upgrade:[^\r\n]*+\r\n", re.IGNORECASE)  # with the lines before it
 
 
 def bound(host: str, port: int, may_be_public: bool) -> socket.socket:
@@ -105,21 +108,29 @@ def _allow_many_connections() -> None:
 
 
 class _Protocol(HttpToolsProtocol):
-    """uvicorn's own would collect a URL or headers without end."""
+    """uvicorn's own would collect a URL or headers without end.
+
+    It would also skip the body of a request that offers an upgrade to HTTP/2, as Java's client does by default.
+    """
 
     _head = 0  # bytes since the last that belonged to a body
+    _is_in_body = False
 
     def data_received(self, data: Any) -> None:
         if self._head > HEAD_BYTES:
             self.send_400_response("The URL or the headers are too long.")
             return
         self._head += len(data)
-        super().data_received(data)
+        super().data_received(data if self._is_in_body else _UPGRADE.sub(rb"\1", data))
+
+    def on_headers_complete(self) -> None:
+        self._is_in_body = True
+        super().on_headers_complete()
 
     def on_body(self, body: bytes) -> None:
         self._head = 0
         super().on_body(body)
 
     def on_message_complete(self) -> None:
-        self._head = 0
+        self._head, self._is_in_body = 0, False
         super().on_message_complete()

@@ -54,13 +54,22 @@ def test_every_way_to_send_a_request(server, translator, padding):
         server.ask("/translate", urlencode(fields), {"Content-Type": "application/x-www-form-urlencoded"}),
         server.ask("/translate", *multipart(**fields)),
         server.ask(f"/translate?{urlencode(fields)}", b""),
+        server.ask("/translate", fields, {"Connection": "Upgrade, HTTP2-Settings", "Upgrade": "h2c"}),  # as Java asks
     ]
-    assert [one.json for one in replies] == [{"translatedText": translator.translate(LINES[3:])[0]}] * 5
+    assert [one.json for one in replies] == [{"translatedText": translator.translate(LINES[3:])[0]}] * 6
 
 
 def test_a_list_in_a_form_loses_nothing(server, translator):
     form = urlencode(PAIR | {"q": LINES}, doseq=True)
     assert server.ask("/translate", form).json == {"translatedText": translator.translate(LINES)}
+
+
+def test_a_form_that_would_lose_something_is_refused(server):
+    assert "%26" in server.ask("/translate", b"source=en&target=de&q=Tom & Mary sleep.").json["error"]
+    assert "glossary as JSON" in server.ask("/translate", b"source=en&target=de&q=Hi&glossary=dog,Hund").json["error"]
+    (one, headers), (other, _) = multipart(("a.txt", b"Hi"), **PAIR), multipart(("b.txt", b"Bye"))
+    both = one.removesuffix(b"--cut--\r\n") + other
+    assert server.ask("/translate_file", both, headers).error == (400, "Invalid request: send one file at a time")
 
 
 def test_existing_clients(server, translator):
