@@ -32,6 +32,13 @@ def found(terms, text, language="en"):
         "1,dog,Köter\n2,work permit,Arbeitserlaubnis\n3,Acme,\n",
         "en,fr,de\ndog,chien,Köter\nwork permit,,Arbeitserlaubnis\ncat,chat,\nAcme,,\n",
         "source,target,Do not translate\ndog,Köter,no\nwork permit,Arbeitserlaubnis,\nAcme,Akme,x\n",
+        "dog,Köter,EN,DE\ndog,chien,EN,FR\nwork permit,Arbeitserlaubnis,en,de\nAcme,,EN,DE\n",
+        "sep=;\r\ndog;Köter\r\nwork permit;Arbeitserlaubnis\r\nAcme;(do not translate)\r\n",
+        "| English | German |\n|:--- | ---|\n| dog | Köter |\n| work permit | Arbeitserlaubnis |\n| Acme | DNT |\n",
+        "#\tde\ten\n1\tKöter\tdog\n2\tArbeitserlaubnis\twork permit\n3\t\tAcme\n",
+        "English,German\ndog (noun),Köter (m)\n,\nEnglish,German\nwork permit,Arbeitserlaubnis (f.)\nAcme,\n",
+        "en,de,Status\ndog,Hund,Forbidden\ndog,Köter,preferred\nwork permit,Arbeitserlaubnis,\nAcme,,\n",
+        "en,de,DNT\ndog,Köter,n/a\nwork permit,Arbeitserlaubnis,\nAcme,Akme,✓\n",
         "source,target,DNT\ndog,Köter,Acme\nwork permit,Arbeitserlaubnis,\n",
     ],
 )
@@ -54,6 +61,9 @@ def test_one_column_is_never_translated(tmp_path, heading):
         ("dog,Köter,chien\ncat,Katze,chat\n", "3 of its 3 columns hold text"),
         ("dog,Köter\ncat,Katze\nmouse,Maus,Ratte\n", ":3: 3 columns"),
         ("dog,Köter\n,Katze\nmouse,Maus\n", ":2: 'Katze' translates nothing"),
+        ("en,de\ndog,Köter\ncat,-\n", ":3: '-' is no translation of 'cat'"),
+        ("en,de\ndog,#N/A\n", ":2: '#N/A' is no translation of 'dog'"),
+        ("dog,chien,EN,FR\n", "none of its rows ends in en and de"),
         ("dog = Köter\ncat = Katze\n", ":1: 'dog = Köter' is one column"),
         ("Windows\nAcme, Inc.\nLinux\n", ":2: is 'Acme, Inc.' one term"),
         ("die Rechnung,invoice\nnicht bezahlt,unpaid\nÜberweisung,transfer\nwährend,while\n", "is in de, not en"),
@@ -72,6 +82,21 @@ def test_a_spreadsheet_is_refused(tmp_path):
 def test_a_term_may_have_several_translations(tmp_path, caplog):
     assert load(tmp_path, "dog,Köter\ndog,Töle\ndog,Köter\n").terms == {"dog": ("Köter", "Töle")}
     assert "'dog' has several translations" in caplog.text
+
+
+def test_a_cell_may_list_translations(tmp_path):
+    assert load(tmp_path, 'en,de\ndog,Köter (m) / Töle (f)\ncat,"Katze; Kater"\n').terms == {
+        "dog": ("Köter", "Töle"),
+        "cat": ("Katze", "Kater"),
+    }
+
+
+@pytest.mark.parametrize(
+    ("term", "translation"),
+    [("on / off", "ein / aus"), ("point (f)", "Buchstabe (f)"), ("banned", "verboten"), ("n/a", "-"), ("hold", "keep")],
+)
+def test_what_only_looks_like_a_note_stays(tmp_path, term, translation):
+    assert load(tmp_path, f"en,de\n{term},{translation}\n").terms == {term: (translation,)}
 
 
 def test_the_longest_match_wins():

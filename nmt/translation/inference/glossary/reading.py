@@ -7,14 +7,24 @@ from typing import NamedTuple
 from nmt.errors import UserError
 from nmt.text.headers import find_header, may_be_header, read_header
 from nmt.text.identifying import Identifier
+from nmt.text.languages import same_language
 from nmt.text.lines import read_lines
 from nmt.text.tables import SEPARATOR_NAMES, Dialect, Record, find_dialect
 
 _NO_TEXT_TABLES = {".xlsx", ".xls", ".ods", ".docx", ".pdf", ".tbx", ".tmx", ".xml", ".json", ".jsonl", ".yaml", ".yml"}
-_COMMENT = re.compile(r"\s*(?:#(?:[\s#]|$)|```)").match  # or a fence; but #hashtag may be a term
+# Also a fence, a rule, and Excel's line that names the separator. But #hashtag may be a term, and # a heading.
+_COMMENT = re.compile(r"\s*(?:#(?:[ #]|$)|```|[-=|:+ ]*[-=]{3}[-=|:+ ]*$|sep=.$)").match
 _OTHER_SEPARATOR = re.compile(r"=|->|→|: | [-–—] |\S  +\S").search
-_NEVER = re.compile(r"(?:do ?n[o']t|never|no)[ _-]?translate|dnt|keep|nicht übersetzen", re.IGNORECASE).fullmatch
-_YES, _NO = {"yes", "y", "x", "true", "1", "ja", "wahr"}, {"", "no", "n", "false", "0", "nein", "falsch", "-"}
+_DO_NOT_TRANSLATE = "(?:do ?n[o'’]t|never|no)[ _-]?translate|dnt|nicht übersetzen"
+_NEVER = re.compile(f"{_DO_NOT_TRANSLATE}|keep", re.IGNORECASE).fullmatch  # as a heading
+_STAYS = re.compile(rf"[(\[<]?(?:{_DO_NOT_TRANSLATE})[)\]>]?", re.IGNORECASE).fullmatch  # in a translation's place
+_UNFILLED = re.compile(r"[-–—?]+|n/a|tbd|todo|#(?:n/a|nv|\w+[!?])", re.IGNORECASE).fullmatch  # or a formula's error
+_RETIRED = re.compile("forbidden|deprecated|obsolete|rejected|do not use|verboten|veraltet", re.IGNORECASE).fullmatch
+_GRAMMAR = re.compile(r" [({\[](?:[mfnv]\.|(?:pl|sg|noun|verb|adj|adjective|adv|adverb)\.?)[)}\]]")  # file (noun)
+_GENDER = re.compile(r" [({\[][mfn][)}\]]")  # Datei (f)
+_ALTERNATIVES = re.compile(r" / |; | ?\| ?")
+_YES = {"yes", "y", "x", "true", "1", "ja", "wahr", "✓", "✔", "✔️", "☑", "✅"}
+_NO = {"", "no", "n", "false", "0", "nein", "falsch", "-", "n/a", "☐"}
 _IDENTIFIED_ROWS = 200
 
 Entry = tuple[str, str | None]
@@ -27,6 +37,7 @@ class _Layout(NamedTuple):
     target: int
     never: int | None = None  # it ticks the row's term, or has a word of its own
     other_languages: tuple[int, ...] = ()
+    header: list[str] | None = None  # it may come again, above each section
 
 
 def read_entries(path: Path, source: str, target: str, encoding: str) -> list[Entry]:
@@ -35,6 +46,10 @@ def read_entries(path: Path, source: str, target: str, encoding: str) -> list[En
     lines = ["" if _COMMENT(line) else line for line in read_lines(path, encoding)]
     dialect = _dialect(path, lines, source, target)
     records = [(line, _trimmed(cells)) for line, cells in dialect.records(path, lines)]
+    if records and all(_names_its_languages(cells) for _, cells in records):
+        records = [(line, cells[:2]) for line, cells in records if all(map(same_language, cells[2:], (source, target)))]
+        if not records:
+            raise UserError(f"{path}: none of its rows ends in {source} and {target}. Choose --source and --target.")
     if any(len(cells) > 1 for _, cells in records):
         layout = _layout(path, records, source, target)
         entries = [entry for record in records for entry in _entries(path, record, layout, dialect)]
@@ -66,6 +81,11 @@ def _dialect(path: Path, lines: list[str], source: str, target: str) -> Dialect:
     return dialect
 
 
+def _names_its_languages(cells: list[str]) -> bool:
+    """As each row of DeepL's glossaries does: invoice,Rechnung,EN,DE."""
+    return len(cells) == 4 and all(re.fullmatch("[a-z]{2}(-[a-z]{2,4})?", cell.lower()) for cell in cells[2:])
+
+
 def _word_list(path: Path, records: list[Record], source: str, target: str) -> list[Entry]:
     words = [cells[0] for _, cells in records]
     if 2 * sum(bool(_OTHER_SEPARATOR(word)) for word in words) > len(words):
@@ -85,7 +105,7 @@ def _layout(path: Path, records: list[Record], source: str, target: str) -> _Lay
         columns, headings = header.columns(source, target), list(enumerate(header.headings))
         never = next((column for column, heading in headings if _NEVER(heading.cell)), None)
         others = tuple(column for column, heading in headings if heading.language and column not in (*columns, never))
-        return _Layout(line + 1, len(headings), *columns, never, others)
+        return _Layout(line + 1, len(headings), *columns, never, others, dict(records)[line])
 
     rows = [(line, cells) for line, cells in records if len(cells) > 1]
     first, top = rows[0]
@@ -113,7 +133,7 @@ def _layout(path: Path, records: list[Record], source: str, target: str) -> _Lay
 
 def _entries(path: Path, record: Record, layout: _Layout, dialect: Dialect) -> list[Entry]:
     line, cells = record
-    if line < layout.first:
+    if line < layout.first or cells == layout.header:
         return []
     if len(cells) > layout.width:
         raise UserError(
@@ -121,16 +141,33 @@ def _entries(path: Path, record: Record, layout: _Layout, dialect: Dialect) -> l
             f"Put text that holds {SEPARATOR_NAMES[dialect.separator]} in double quotes."
         )
     cells = cells + [""] * (layout.width - len(cells))
-    term, translation = cells[layout.source], cells[layout.target]
+    term, translation = (_GRAMMAR.sub("", cells[column]) for column in (layout.source, layout.target))
+    not_notes = (layout.source, layout.target, *layout.other_languages)
+    if any(_RETIRED(cell) for column, cell in enumerate(cells) if column not in not_notes):
+        return []
     never = "" if layout.never is None else cells[layout.never]
-    if never.lower() in _YES and term:
+    if term and (never.lower() in _YES or _STAYS(translation)):
         return [(term, None)]
     entries: list[Entry] = [] if never.lower() in _YES | _NO else [(never, None)]
     if not (term and translation) and any(cells[column] for column in layout.other_languages):
         return entries  # a row for other languages
     if translation and not term:
         raise UserError(f"{path}:{line}: {translation[:60]!r} translates nothing. Fill in its term, or delete the row.")
-    return [*entries, (term, translation or None)] if term else entries
+    if _UNFILLED(translation) and not _UNFILLED(term):
+        raise UserError(
+            f"{path}:{line}: {translation!r} is no translation of {term[:60]!r}. "
+            "Fill it in, delete the row, or empty the cell if the term is never to be translated."
+        )
+    return [*entries, *_pairs(term, translation)] if term else entries
+
+
+def _pairs(term: str, translation: str) -> list[Entry]:
+    """A cell may list several translations, unless the term is such a list too, as On / Off is."""
+    if "(" not in term:  # as point (f) has
+        translation = _GENDER.sub("", translation)
+    listed = [translation] if _ALTERNATIVES.search(term) else _ALTERNATIVES.split(translation)
+    entries: list[Entry] = [(term, each) for each in listed if each]
+    return entries or [(term, None)]
 
 
 def _holds_text(rows: list[Record], column: int) -> bool:
