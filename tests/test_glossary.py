@@ -94,9 +94,17 @@ def test_a_term_that_the_model_cannot_spell_crosses_as_a_span(pretrained, mark):
     assert translated("I see the city.", {"city": "東京"}, replies, pretrained=pretrained)[0] == "Ich sehe die 東京."
 
 
-def test_a_word_that_the_model_keeps_translating_crosses_as_a_span():
-    replies = {"I see Apple.": "Ich sehe Apfel.", "I see ⚀.": "Ich sehe ⚀."}
-    assert translated("I see Apple.", {"Apple": None}, replies)[0] == "Ich sehe Apple."
+@pytest.mark.parametrize(("translation", "written"), [(None, "Apple"), (".NET", ".NET"), ("Obst!", "Obst!")])
+def test_a_term_that_would_be_misread_crosses_as_a_span_at_once(translation, written):
+    replies = {"I see Apple now.": "Ich sehe Apfel nun.", "I see ⚀ now.": "Ich sehe ⚀ nun."}
+    assert translated("I see Apple now.", {"Apple": translation}, replies) == (
+        f"Ich sehe {written} nun.",
+        list(replies),
+    )
+
+
+def test_a_term_that_ends_in_no_letter_has_no_plural():
+    assert "Web 2.0 " in translated("The webs see it.", {"web": "Web 2.0"}, {})[0]
 
 
 def test_a_model_that_never_writes_the_term_is_cut_around_it():
@@ -157,6 +165,28 @@ def test_tags_and_alignments_follow_a_term(translator):
     opening, closing = Tag(Role.OPEN, 1), Tag(Role.CLOSE, 1)
     ((marked, _),) = translator.translate_marked([["I live in the ", opening, "city", closing, "."]], glossary=glossary)
     assert marked[marked.index(opening) + 1].endswith("Siedlung") and "groß" in marked[marked.index(opening) + 1]
+
+
+@pytest.mark.parametrize("term", ["C++", ".NET", "Yahoo!", "Preis (netto)", "F&E"])
+def test_a_tag_holds_all_of_a_term_with_symbols(translator, term):
+    (found,) = translator.translate(["I like this <b>language</b> very much."], glossary=Glossary({"language": term}))
+    assert f" <b>{term}</b>" in found.replace("&amp;", "&")
+
+
+def test_a_tag_holds_all_of_a_term_that_no_model_wrote(translator):
+    (found,) = translator.translate(["Yes. (<b>Language</b>)"], glossary=Glossary({"language": "C++"}))
+    assert found.endswith("(<b>C++</b>)")
+
+
+def test_a_word_that_stays_is_not_translated_as_well(translator):
+    (found,) = translator.translate(["The dog sleeps."], glossary=Glossary({"dog": None}))
+    assert "dog" in found and "Hund" not in found
+
+
+def test_a_line_in_capitals_is_translated_around_its_terms(translator):
+    assert translator.translate(["WHERE IS THE HOUSE?"], glossary=Glossary({"house": "Wohnung"})) == [
+        "Wo ist die Wohnung?"
+    ]
 
 
 def test_the_command_line(cli, toy_model, tmp_path):

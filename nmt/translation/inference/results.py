@@ -59,6 +59,7 @@ class Translation:
     alignment: list[tuple[int, int]] = field(default_factory=list)  # (source word, target word), split at whitespace
     marked: Marked | None = field(default=None, repr=False)  # the text, with a document's tags
     trail: list[Step | str] = field(default_factory=list, repr=False)  # on the way: its steps, and the copies between
+    terms: Sequence[str] = field(default=(), repr=False)  # on the way: what the glossary asked for
 
     @property
     def score(self) -> float:

@@ -207,6 +207,9 @@ class Translator:
                 choices = [self._planner.copy(one_line(line) if text else "")]
             if choices[0].flags == {Flag.TARGET_LANGUAGE} and not choices[0].segments:
                 choices[0].text = one_line(line).strip()  # with its own quotes, not the cleaned ones
+            if aligned and search.glossary:
+                terms = [term for match in search.glossary.find(text, self._package.source) for term in match.targets]
+                choices = [replace(choice, terms=terms) for choice in choices]
             results.append(choices)
         return results
 

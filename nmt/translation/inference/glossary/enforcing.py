@@ -5,6 +5,7 @@ So it has no reason to write its own word, and it builds the sentence around the
 has failed on that way too, crosses as a span.
 """
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterable
 from dataclasses import replace
@@ -16,6 +17,7 @@ from nmt.translation.inference.glossary.spelling import Speller
 from nmt.translation.inference.glossary.terms import Glossary
 from nmt.translation.inference.glossary.wanted import Wanted, missing, wanted
 from nmt.translation.inference.guards.checks import Verdict
+from nmt.translation.inference.guards.known import KnownWords
 from nmt.translation.inference.guards.masking import Passage
 from nmt.translation.inference.guards.planning import Plan, Planner
 from nmt.translation.inference.guards.spans import Span
@@ -52,7 +54,7 @@ def beam_for_terms(beam: int, n_best: int) -> int:
 class Enforcer:
     def __init__(self, engine: "Engine", planner: Planner) -> None:
         self._planner, self._language = planner, engine.package.source
-        self._source = engine.source
+        self._source, self._known = engine.source, KnownWords(engine.source, engine.package.source)
         self._forms = forms_of(engine.package.target)
         self._tries = _tries_for(engine.package)
         self._speller = Speller(engine.target, self._forms, engine.source if self._tries[0].swaps else None)
@@ -118,14 +120,15 @@ class Enforcer:
     def _rewritten(self, case: "_Case", how: _Try) -> Passage | None:
         """None if it would be too long, or have too many spans."""
         passage = case.passage
-        masked = {term for term in case.lacking if not self._speller.can_spell(term.shown)}
+        masked = {term for term in case.lacking if not self._may_steer(term)}
         if how.masks:
             masked |= case.failed
         swapped = sorted(case.lacking if how.swaps else masked)
         text, done, spans = "", 0, []
+        between = self._unshouted(passage.text)
         parts: list[Wanted | Span] = [*swapped, *_spans_outside(passage, swapped)]
         for part in sorted(parts, key=lambda each: each.start):
-            text += passage.text[done : part.start]
+            text += between[done : part.start]
             start, done = len(text), part.end
             if isinstance(part, Span):
                 text += passage.text[part.start : part.end]
@@ -134,7 +137,7 @@ class Enforcer:
                 text += part.shown
                 if part in masked:
                     spans.append(Span(start, len(text), "word", part.shown))
-        text += passage.text[done:]
+        text += between[done:]
 
         strict = passage.strict or bool(masked)
         rewritten = self._planner.mask(replace(passage, text=text, masked=text, spans=spans, marks={}, strict=strict))
@@ -143,6 +146,24 @@ class Enforcer:
             rewritten.phrases = self._phrases(passage, sorted(pulled - masked), how.pull)
             rewritten.swaps = [(term.shown, passage.text[term.start : term.end]) for term in swapped]
         return rewritten
+
+    def _unshouted(self, text: str) -> str:
+        """Beside a term in small letters, a model would take words in capitals for names. The length stays."""
+        if not text.isupper():
+            return text
+        small = re.sub(r"\b[A-Z]{2,}\b", lambda word: self._lowered(word[0]), text)
+        return text[0] + small[1:]
+
+    def _lowered(self, word: str) -> str:
+        return word.lower() if self._known.is_known(word.lower()) else word
+
+    def _may_steer(self, term: Wanted) -> bool:
+        """A word that is never translated would be read as before, and get a second translation beside the model's.
+
+        Symbols at a term's edge, as in .NET and C++, would be taken for punctuation.
+        """
+        has_plain_edges = term.shown[0].isalnum() and term.shown[-1].isalnum()
+        return not term.kept and has_plain_edges and self._speller.can_spell(term.shown)
 
     def _phrases(self, passage: Passage, terms: list[Wanted], pull: float) -> list[Phrase]:
         """A term that comes several times is one phrase. It is due where the source has it first."""

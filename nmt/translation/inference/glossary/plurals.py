@@ -50,7 +50,7 @@ _RULES = {
 @lru_cache(maxsize=10_000)
 def plural(word: str, language: str) -> str:
     """The word itself where there is no rule. A German verb gets the ending that goes with the English -s."""
-    if word.isupper():
+    if word.isupper() or not word[-1].isalpha():
         return word
     if language == "de" and word.islower():
         return re.sub("e?n$", "t", re.sub("(?<=[dt])en$", "et", word))

@@ -76,6 +76,7 @@ class Draft:
 
     def _align(self, target: Layout, done: list[tuple[_Stretch, Translation]], runs_of: Runs) -> Alignment:
         target.cut_as(self._layout)
+        target.find_seams(term for _, translation in done for term in translation.terms)
         runs = []
         for stretch, translation in done:
             runs += [*Run.copies(stretch.lead), *runs_of(translation)]

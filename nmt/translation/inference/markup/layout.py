@@ -1,7 +1,7 @@
 """A text as its tokens, and what stands in the gaps between them."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
 from nmt.text.marked import Marked, Role, Tag, joined, plain_text
@@ -19,6 +19,7 @@ class Layout:
     tokens: list[str]
     spaces: list[str]  # as the model reads them: before each token, and after the last
     gaps: dict[int, Items] = field(default_factory=dict)  # in order; those that have marks, with their real spaces
+    seams: set[int] = field(default_factory=set)  # gaps inside a word of a glossary's term, such as C++
 
     @classmethod
     def of(cls, items: Items) -> "Layout":
@@ -68,6 +69,14 @@ class Layout:
             spaces = [[space, *[""] * (len(word) - 1)] for space, word in zip(self.spaces, parts, strict=False)]
             self.tokens = [token for word in parts for token in word]
             self.spaces = [*(space for word in spaces for space in word), self.spaces[-1]]
+
+    def find_seams(self, terms: Iterable[str]) -> None:
+        words = {tuple(TOKEN.findall(word)) for term in terms for word in term.split()}
+        for length in {len(word) for word in words} - {1}:
+            for start in range(len(self.tokens)):
+                inner = range(start + 1, start + length)
+                if tuple(self.tokens[start : inner.stop]) in words and not any(self.spaces[gap] for gap in inner):
+                    self.seams.update(inner)
 
     def fill(self, placed: Mapping[int, list[Mark]], source: "Layout") -> None:
         """Marks that are still together, in a gap like their old one, keep their spaces too."""

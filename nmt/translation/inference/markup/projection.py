@@ -116,9 +116,19 @@ class _Projection:
             last = tail.target.start + _best_start(gains(tail))
         else:
             first, last = (head.target.start + gap for gap in self._best_run(head, pair, gains(head)))
+        if first < last:
+            first, last = self._widened(first, last, taken)
         pair.first, pair.last = (min(max(gap, parent.first), parent.last) for gap in (first, last))
         for block in (head, tail):
             taken.update(range(max(pair.first, block.target.start), min(pair.last, block.target.stop)))
+
+    def _widened(self, first: int, last: int, taken: set[int]) -> tuple[int, int]:
+        """To the whole of each term's word that the run has a part of."""
+        while first in self._target.seams and first - 1 not in taken:
+            first -= 1
+        while last in self._target.seams and last not in taken:
+            last += 1
+        return first, last
 
     def _gains(self, block: Block, pair: _Node) -> list[float]:
         """For each target token, by how much more it attends to what the pair holds than to the rest."""
