@@ -67,7 +67,10 @@ class Attention(nn.Module):
     def keys_values(self, x: Tensor, rotate: Rotation | None = None) -> KeysValues:
         """What `x` [batch, length, d_model] offers to queries. Decoding computes it once and keeps it."""
         projected = self.key_value(x)
-        keys, values = (projected, projected) if self.tie_kv else projected.chunk(2, dim=-1)
+        if self.tie_kv:
+            both = self._split_heads(projected)
+            return KeysValues(both, both)
+        keys, values = projected.chunk(2, dim=-1)
         return KeysValues(self._split_heads(keys, rotate), self._split_heads(values))
 
     def forward(
