@@ -6,7 +6,7 @@ import pytest
 import toy
 
 import nmt
-from nmt.folder import CHECKPOINT, read_json, read_tensors
+from nmt.folder import CHECKPOINT, read_json, read_tensors, write_tensors
 from nmt.hardware import Hardware
 from nmt.training.run import Run
 from nmt.training.schedule import Schedule
@@ -58,6 +58,18 @@ def test_training_gets_what_starting_and_ending_leave_and_keeps_that_when_resume
     with stop_at_step(4), pytest.raises(KeyboardInterrupt):
         nmt.train(out=tmp_path, resume=True)
     assert read_tensors(tmp_path / CHECKPOINT)[1]["tally"]["allowed_seconds"] == allowed
+
+
+def test_a_run_that_began_with_all_its_minutes_for_training_keeps_them(toy_data, tmp_path, monkeypatch, stop_at_step):
+    """As those of release 0.1.0 did. This one is stopped in its last ten minutes."""
+    monkeypatch.setattr(closing, "plan", lambda *_: closing.Closing(10, 10, seconds=1000))
+    with stop_at_step(2), pytest.raises(KeyboardInterrupt):
+        nmt.train(toy_data, out=tmp_path, minutes=60, **toy.TINY)
+    tensors, notes = read_tensors(tmp_path / CHECKPOINT)
+    del notes["tally"]["allowed_seconds"]
+    write_tensors(tmp_path / CHECKPOINT, tensors, {"tally": notes["tally"] | {"seconds": 3000}})
+    with stop_at_step(4), pytest.raises(KeyboardInterrupt, match="step 4"):
+        nmt.train(out=tmp_path, resume=True)
 
 
 def test_validations_wait_while_they_have_had_their_share_of_the_minutes():

@@ -73,9 +73,10 @@ class Run(Generic[Settings]):
         (self.folder / stage).mkdir(exist_ok=True)
         with memory.kept(sum(parameter.numel() for parameter in model.parameters())):
             trainer = Trainer(model, task, settings, self.hardware, self.folder / stage, carried)
-            if closing_seconds and settings.minutes:
-                allowed = trainer.tally.allowed_seconds or ranks.broadcast(self._seconds_left(closing_seconds()))
-                trainer.schedule.seconds = trainer.tally.allowed_seconds = allowed
+            tally = trainer.tally
+            if closing_seconds and settings.minutes and not tally.step:  # a resumed run keeps the time that it had
+                tally.allowed_seconds = ranks.broadcast(self._seconds_left(closing_seconds()))
+            trainer.schedule.seconds = tally.allowed_seconds or trainer.schedule.seconds
             return trainer.fit()
 
     def _seconds_left(self, reserved: float) -> float:
