@@ -16,6 +16,8 @@ from nmt.folder import read_json
 from nmt.training.request import read_request
 from nmt.translation.inference.default import default_model
 from nmt.translation.model.package import Package
+from nmt.translation.training.settings import PRESETS
+from nmt.translation.training.task import curve_pairs
 
 ROOT = Path(__file__).parents[1]
 
@@ -77,6 +79,14 @@ def test_stopped_runs_end_as_they_would_have(expected, caplog):
     assert caplog.text.count("from step 5,") == 3
     ended = {name: read_json(folder / "results.json")["valid"]["nll"] for name, folder in folders.items()}
     assert ended == pytest.approx(expected["resumed"], rel=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("preset", "minutes", "device", "pairs"),
+    [("small", 10, "cpu", 1200), ("thorough", 30, "cpu", 1401), ("standard", 2, "cuda", 1634)],
+)
+def test_a_run_under_minutes_goes_on_validating_on_as_many_pairs(preset, minutes, device, pairs):
+    assert curve_pairs(PRESETS.load(preset, overrides={"minutes": minutes}), 450_000, device) == pairs
 
 
 def test_a_study_gives_its_tables_again_and_a_stopped_one_goes_on(cli, expected):

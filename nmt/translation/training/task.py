@@ -21,8 +21,7 @@ from nmt.translation.model.package import Package
 from nmt.translation.scoring import bleu
 from nmt.translation.training.pairs import PairBatches
 from nmt.translation.training.sampling import Proposal
-from nmt.translation.training.settings import TranslationSettings, affordable_tokens
-from nmt.translation.training.speed import USUAL_POWER
+from nmt.translation.training.settings import TranslationSettings
 from nmt.translation.training.splitting import respelt, spellings_for
 
 LEXICON_PAIRS = 300_000
@@ -53,8 +52,7 @@ class TranslationTask(PairBatches):
         if settings.sampled_pieces:
             self.proposal = Proposal(sample_pairs((self.source, self.target), LEXICON_PAIRS), package.spec)
 
-        tokens = affordable_tokens(settings, len(self.target.ids) // spellings, USUAL_POWER[first_device])
-        size = int(np.clip(tokens / TOKENS_PER_CURVE_PAIR, *CURVE_PAIRS))
+        size = curve_pairs(settings, len(self.target.ids) // spellings, first_device)
         if package.origin:  # its few validations can afford more
             size = max(size, PRETRAINED_CURVE_PAIRS)
         self.train_sample, self.valid_sample = sample_pairs(data.train, size), sample_pairs(data.valid, size)
@@ -94,6 +92,13 @@ class TranslationTask(PairBatches):
             metrics["bleu"] = bleu(translator.translate(self.valid_sources, beam=1), self.valid_references)
         steady = len(self.valid_sources) >= BLEU_IS_STEADY_FROM
         return Validation(metrics.get("bleu", 0.0) if steady else valid["accuracy"], metrics)
+
+
+def curve_pairs(settings: TranslationSettings, corpus_tokens: int, device: str) -> int:
+    """A stopped run's best score is on so many pairs, which also decide its measure. So the rule must not change."""
+    weights = 14 * settings.d_model**2 * (settings.encoder_layers + settings.decoder_layers)
+    speed = min(1e11 / weights, 4e4) if device == "cpu" else min(4e12 / weights, 5e5)  # tokens a second, roughly
+    return int(np.clip(settings.affordable_tokens(corpus_tokens, speed) / TOKENS_PER_CURVE_PAIR, *CURVE_PAIRS))
 
 
 def sample_pairs(sides: tuple[Sequences, Sequences], size: int) -> tuple[Sequences, Sequences]:
