@@ -6,15 +6,16 @@ import pytest
 import toy
 
 import nmt
-from nmt.folder import CHECKPOINT, read_json, read_tensors, write_tensors
+from nmt.folder import CHECKPOINT, METRICS, read_json, read_tensors, write_tensors
 from nmt.hardware import Hardware
 from nmt.training.run import Run
 from nmt.training.schedule import Schedule
 from nmt.translation.data.locate import locate
 from nmt.translation.data.prepare import prepare
 from nmt.translation.training import closing
+from nmt.translation.training.request import Arguments
 from nmt.translation.training.settings import PRESETS
-from nmt.translation.training.train import untrained
+from nmt.translation.training.train import train_to_compare, untrained
 
 
 @pytest.fixture(scope="module")
@@ -74,8 +75,14 @@ def test_a_run_that_began_with_all_its_minutes_for_training_keeps_them(toy_data,
 
 def test_validations_wait_while_they_have_had_their_share_of_the_minutes():
     timed, counted = (Schedule(PRESETS.load(overrides=budget), 10) for budget in ({"minutes": 1}, {"steps": 100}))
-    assert [timed.validates(50, 0.5, 1, overhead) for overhead in (0.01, 0.2)] == [True, False]
-    assert counted.validates(50, 0.5, 1, overhead=0.2) and timed.validates(99, 1, 1, overhead=0.2)
+    assert [timed.validates(50, 0.5, 1, seconds) for seconds in (0.3, 6)] == [True, False]
+    assert counted.validates(50, 0.5, 1, recording_seconds=6) and timed.validates(99, 1, 1, recording_seconds=6)
+
+
+def test_minutes_that_are_far_from_spent_cost_no_validation(toy_data, tmp_path):
+    settings = toy.TINY | {"minutes": 60, "steps": 4, "validations": 4, "scored_pairs": 5}
+    train_to_compare(Arguments(data=[toy_data], overrides=settings), tmp_path)
+    assert (tmp_path / METRICS).read_text().count("\n") == 4
 
 
 def test_learning_the_validation_pairs_changes_no_score(toy_data, tmp_path):

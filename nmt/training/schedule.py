@@ -39,13 +39,13 @@ class Schedule:
                 return settings.learning_rate / math.sqrt(warmup)
         return settings.learning_rate
 
-    def validates(self, step: int, progress: float, validations: int, overhead: float) -> bool:
-        """`overhead` is the share of the time so far that did not go to updates."""
+    def validates(self, step: int, progress: float, validations: int, recording_seconds: float) -> bool:
+        """`recording_seconds` have gone to validating and saving so far."""
         if progress == 1:
             return True
         if self.settings.validate_every:
             return step % self.settings.validate_every == 0
-        if self.settings.minutes and overhead > MAX_OVERHEAD:
+        if recording_seconds > MAX_OVERHEAD * progress * self.seconds:
             return False
         return progress * self.points >= validations + 1
 

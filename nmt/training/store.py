@@ -26,6 +26,7 @@ class Tally:
     tokens: int = 0
     seconds: float = 0.0
     update_seconds: float = 0.0  # without validating and saving
+    recording_seconds: float = 0.0  # validating and saving alone
     allowed_seconds: float | None = None  # what the command's minutes left for training when it first began
     best_step: int = 0
     improved_step: int = 0  # where the best score was first reached; of equals, the latest is kept

@@ -159,9 +159,8 @@ class Trainer:
 
     def _record(self, rate: float, interrupted: bool) -> None:
         """Validate and save, when it is time to."""
-        tally = self.tally
-        overhead = 1 - tally.update_seconds / tally.seconds
-        validates = self.schedule.validates(tally.step, self._progress(), len(tally.history), overhead)
+        tally, began = self.tally, time.monotonic()
+        validates = self.schedule.validates(tally.step, self._progress(), len(tally.history), tally.recording_seconds)
         if validates:
             with memory.returned():
                 self._validate(rate)
@@ -170,6 +169,7 @@ class Trainer:
         finished = self._progress() == 1 or self._has_stalled_here()
         if finished or interrupted or self.store.is_due(validates):
             self.store.save(tally)
+        tally.recording_seconds += time.monotonic() - began
 
     def _validate(self, rate: float) -> None:
         tally = self.tally
