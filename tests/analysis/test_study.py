@@ -3,6 +3,7 @@ import shutil
 import types
 
 import pytest
+import toy
 
 from nmt.analysis.significance import paired_p_values
 from nmt.analysis.study import budget, runner
@@ -11,6 +12,7 @@ from nmt.analysis.study.noise import SeedNoise
 from nmt.analysis.study.runner import Study
 from nmt.analysis.study.subject import Measure
 from nmt.analysis.study.summary import markdown, verdict
+from nmt.analysis.study.translation import TranslationSubject
 from nmt.errors import UserError
 from nmt.translation.scoring import bleu
 
@@ -129,8 +131,6 @@ def test_a_variant_that_set_has_altered_is_marked(run_study, caplog):
 
 
 def test_the_shipped_labels_stay_true_under_set(tmp_path, pytestconfig):
-    from nmt.analysis.study.translation import TranslationSubject
-
     changes = {"d_model": 128, "d_k": 32, "d_ff": 512, "encoder_heads": 2, "architecture": "transformer"}
     design = read_design(pytestconfig.rootpath / "studies" / "multi30k.toml", changes)
     runs = Study(design, TranslationSubject([], [], None, None), tmp_path).runs
@@ -237,8 +237,6 @@ def test_equal_systems_are_not_significantly_different():
 
 
 def test_the_shipped_study_is_22_valid_runs(tmp_path, pytestconfig):
-    from nmt.analysis.study.translation import TranslationSubject
-
     design = read_design(pytestconfig.rootpath / "studies" / "multi30k.toml", {})
     study = Study(design, TranslationSubject([], [], None, None), tmp_path)
     assert len({run.name for run in study.runs.values()}) == 22
@@ -264,3 +262,18 @@ def test_a_real_study_and_its_tables_on_another_machine(cli, toy_study, tmp_path
     result = cli("study", design, "--out", tmp_path / "moved", "--tables-only")
     assert result.stdout == (folder / "study.md").read_text()
     assert (tmp_path / "moved" / "study.tex").read_text() == (folder / "study.tex").read_text()
+
+
+def test_a_study_of_the_demonstration_corpus_trains_the_settings_that_it_shows(project, monkeypatch):
+    toy.write_corpus(project / "corpora" / "multi30k")
+    monkeypatch.setenv("NMT_CORPORA", str(project / "corpora"))
+    subject, settings = TranslationSubject([], [], None, None), toy.TINY | {"steps": 1, "scored_pairs": 5}
+    trained = subject.train(settings, project / "study", project / "study" / "run")["settings"]
+    shown = {key: value for key, value in subject.resolve(settings).items() if value is not None}
+    assert trained | shown == trained
+
+
+def test_a_study_refuses_the_preset_that_picks_its_own_settings(tmp_path):
+    (design := tmp_path / "auto.toml").write_text('[base]\npreset = "auto"\nsteps = 9\n[variants.wide]\nd_model = 512')
+    with pytest.raises(UserError, match="auto picks its settings"):
+        Study(read_design(design, {}), TranslationSubject([], [], None, None), tmp_path / "out")

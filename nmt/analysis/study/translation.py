@@ -10,6 +10,7 @@ from typing import Any
 from nmt.analysis.significance import PAIRED_TEST, paired_p_values
 from nmt.analysis.study.subject import Measure
 from nmt.analysis.study.summed import keep_items, paired_test_of_items
+from nmt.errors import UserError
 from nmt.folder import CONFIG, RESULTS, read_json
 from nmt.text.batching import sample_rows
 from nmt.text.cleaning import clean_source, clean_target
@@ -18,6 +19,7 @@ from nmt.translation.data.corpus import Corpus
 from nmt.translation.data.locate import locate
 from nmt.translation.data.prepare import MAX_VALID_PIECES, prepare
 from nmt.translation.project import VALID_TRANSLATIONS, project_folder
+from nmt.translation.training.auto import AUTO
 from nmt.translation.training.settings import PRESETS, TranslationSettings
 
 REFERENCES = "valid_references.txt"
@@ -65,7 +67,7 @@ class TranslationSubject:
         from nmt.translation.training.train import train_to_compare
 
         overrides = dict(settings)
-        preset = overrides.pop("preset", None)
+        preset = overrides.pop("preset", PRESETS.default)  # named, since a demonstration has another default
         arguments = Arguments(
             data=self.data,
             corpus=self.corpus,
@@ -105,7 +107,10 @@ def _log_probabilities(run: Path, pairs: list[tuple[str, str]], device: str | No
 
 def _load(settings: dict[str, Any]) -> TranslationSettings:
     overrides = dict(settings)
-    return PRESETS.load(overrides.pop("preset", None), overrides=overrides)
+    preset = overrides.pop("preset", None)
+    if preset == AUTO:
+        raise UserError("auto picks its settings anew for each run. Name another preset, and set what auto picked.")
+    return PRESETS.load(preset, overrides=overrides)
 
 
 def _data_folder(settings: dict[str, Any], study: Path) -> Path:
