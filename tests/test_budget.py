@@ -10,6 +10,7 @@ from nmt.folder import CHECKPOINT, METRICS, read_json, read_tensors, write_tenso
 from nmt.hardware import Hardware
 from nmt.training.run import Run
 from nmt.training.schedule import Schedule
+from nmt.training.trainer import Trainer
 from nmt.translation.data.locate import locate
 from nmt.translation.data.prepare import prepare
 from nmt.translation.training import closing
@@ -98,3 +99,16 @@ def test_learning_the_validation_pairs_changes_no_score(toy_data, tmp_path):
     assert sum(second.score(*valid)) > sum(first.score(*valid))
     private = (run / "data" / "private_test.en").read_text().splitlines()
     assert (run / "private_test_translations.txt").read_text().splitlines() == second.translate(private)
+
+
+def test_a_long_run_does_not_learn_a_few_validation_pairs_by_heart(toy_data, tmp_path, monkeypatch):
+    epochs = []
+
+    def fit(trainer, real=Trainer.fit):
+        figures = real(trainer)
+        epochs.append(figures["epochs"])
+        return figures | {"steps": 1000}
+
+    monkeypatch.setattr(Trainer, "fit", fit)
+    nmt.train(toy_data, out=tmp_path, learn_validation=True, valid_size=3, steps=1, **toy.TINY)
+    assert epochs[1] == 10

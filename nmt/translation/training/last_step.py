@@ -20,6 +20,7 @@ log = logging.getLogger(__name__)
 
 FOLDER = "with-validation"
 SHARE = 0.15  # of the run's own steps
+MOST_EPOCHS = 10  # of its few pairs, which a long run's share of steps would teach it by heart
 RATE = 0.3  # of the run's own peak
 WARMUP_STEPS = 20
 REHEARSED = 2  # training pairs for each validation pair, so that what they taught is not forgotten
@@ -39,6 +40,7 @@ def learn_validation(run: Run[Any], data: Prepared, settings: TranslationSetting
     )
     changes: dict[str, Any] = dict.fromkeys(BUDGETS) | {
         "steps": math.ceil(SHARE * steps),
+        "epochs": MOST_EPOCHS,
         "learning_rate": RATE * settings.learning_rate,
         "warmup_steps": WARMUP_STEPS,
         "schedule": "linear",
