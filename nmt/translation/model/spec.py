@@ -34,7 +34,7 @@ class Shape:
 
     def __post_init__(self) -> None:
         if self.positions == "rotary" and (self.d_k % 2 or self.tie_kv):
-            raise UserError("Rotary positions need an even d_k, and keys of their own: not tie_kv.")
+            raise UserError("Rotary positions need an even d_k, and do not go with tie_kv. Set positions=interleaved.")
 
 
 @dataclass(frozen=True, kw_only=True)
