@@ -4,6 +4,7 @@ import types
 
 import pytest
 import toy
+from corpora import write_split
 
 from nmt.analysis.significance import paired_p_values
 from nmt.analysis.study import budget, runner
@@ -265,7 +266,7 @@ def test_a_real_study_and_its_tables_on_another_machine(cli, toy_study, tmp_path
 
 
 def test_a_study_of_the_demonstration_corpus_trains_the_settings_that_it_shows(project, monkeypatch):
-    toy.write_corpus(project / "corpora" / "multi30k")
+    write_split(project / "corpora" / "multi30k", toy.pairs(100))
     monkeypatch.setenv("NMT_CORPORA", str(project / "corpora"))
     subject, settings = TranslationSubject([], [], None, None), toy.TINY | {"steps": 1, "scored_pairs": 5}
     trained = subject.train(settings, project / "study", project / "study" / "run")["settings"]
