@@ -14,9 +14,8 @@ from nmt.training.trainer import Trainer
 from nmt.translation.data.locate import locate
 from nmt.translation.data.prepare import prepare
 from nmt.translation.training import closing
-from nmt.translation.training.request import Arguments
 from nmt.translation.training.settings import PRESETS
-from nmt.translation.training.train import train_to_compare, untrained
+from nmt.translation.training.train import untrained
 
 
 @pytest.fixture(scope="module")
@@ -75,14 +74,14 @@ def test_a_run_that_began_with_all_its_minutes_for_training_keeps_them(toy_data,
 
 
 def test_validations_wait_while_they_have_had_their_share_of_the_minutes():
-    timed, counted = (Schedule(PRESETS.load(overrides=budget), 10) for budget in ({"minutes": 1}, {"steps": 100}))
+    timed, trial = (Schedule(PRESETS.load(overrides={"minutes": 1}), 10) for _ in range(2))
+    timed.fit_into(50)
     assert [timed.validates(50, 0.5, 1, seconds) for seconds in (0.3, 6)] == [True, False]
-    assert counted.validates(50, 0.5, 1, recording_seconds=6) and timed.validates(99, 1, 1, recording_seconds=6)
+    assert trial.validates(50, 0.5, 1, recording_seconds=6) and timed.validates(99, 1, 1, recording_seconds=6)
 
 
 def test_minutes_that_are_far_from_spent_cost_no_validation(toy_data, tmp_path):
-    settings = toy.TINY | {"minutes": 60, "steps": 4, "validations": 4, "scored_pairs": 5}
-    train_to_compare(Arguments(data=[toy_data], overrides=settings), tmp_path)
+    nmt.train(toy_data, out=tmp_path, minutes=60, steps=4, validations=4, **toy.TINY)
     assert (tmp_path / METRICS).read_text().count("\n") == 4
 
 

@@ -76,7 +76,8 @@ class Run(Generic[Settings]):
             tally = trainer.tally
             if closing_seconds and settings.minutes and not tally.step:  # a resumed run keeps the time that it had
                 tally.allowed_seconds = ranks.broadcast(self._seconds_left(closing_seconds()))
-            trainer.schedule.seconds = tally.allowed_seconds or trainer.schedule.seconds
+            if tally.allowed_seconds:
+                trainer.schedule.fit_into(tally.allowed_seconds)
             return trainer.fit()
 
     def _seconds_left(self, reserved: float) -> float:

@@ -5,7 +5,7 @@ import math
 from nmt.training.settings import TrainingSettings
 
 CURVE_POINTS = 20
-MAX_OVERHEAD = 0.04  # under a budget in minutes, the share of the time for validating and saving
+MAX_OVERHEAD = 0.04  # of what a command's minutes leave for training, the share for validating and saving
 MAX_WARMUP_SHARE = 0.3
 CAP_EPOCHS, CAP_STEPS, CAP_POINTS = 100, 300_000, 100  # for a run with no budget
 
@@ -14,12 +14,17 @@ class Schedule:
     def __init__(self, settings: TrainingSettings, steps_per_epoch: float) -> None:
         self.settings = settings
         self.seconds = 60 * (settings.minutes or math.inf)
+        self.most_recording_seconds = math.inf
         self.steps: float = settings.steps or math.inf
         if settings.epochs:
             self.steps = min(self.steps, math.ceil(settings.epochs * steps_per_epoch))
         if not settings.budgeted:
             self.steps = min(CAP_STEPS, math.ceil(CAP_EPOCHS * steps_per_epoch))
         self.points = settings.validations if settings.budgeted else CAP_POINTS
+
+    def fit_into(self, seconds: float) -> None:
+        """What the rest of a command leaves of its minutes."""
+        self.seconds, self.most_recording_seconds = seconds, MAX_OVERHEAD * seconds
 
     def progress(self, step: int, seconds: float) -> float:
         """The share of the budget that is spent."""
@@ -45,7 +50,7 @@ class Schedule:
             return True
         if self.settings.validate_every:
             return step % self.settings.validate_every == 0
-        if recording_seconds > MAX_OVERHEAD * progress * self.seconds:
+        if recording_seconds > progress * self.most_recording_seconds:
             return False
         return progress * self.points >= validations + 1
 
