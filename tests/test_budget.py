@@ -36,12 +36,13 @@ def planned(toy_data, tmp_path_factory):
 
 def test_with_time_enough_the_whole_validation_set_is_scored(planned):
     for end in (planned(steps=10), planned(minutes=600)):
-        assert (end.scored_pairs, end.choosing_pairs, end.checked_beams) == (1200, 1000, (1, 4))
+        assert (end.scored_pairs, end.choosing_pairs, end.is_brief) == (1200, 1000, False)
 
 
 def test_a_short_budget_gets_a_short_end(planned):
     short, long = planned(minutes=10), planned(minutes=600)
-    assert closing.FEWEST_PAIRS <= short.scored_pairs < 1200 and short.choosing_pairs < 1000
+    for end in (short, planned(minutes=1)):  # the same pairs, on which the better run is told
+        assert (end.scored_pairs, end.choosing_pairs, end.is_brief) == (300, 300, True)
     assert short.seconds < long.seconds / 2
     assert planned(minutes=10, scored_pairs=1100).scored_pairs == 1100
 

@@ -87,7 +87,7 @@ def chosen(asked: TranslationSettings, size: Size, power: float) -> TranslationS
     settings = replace(settings, **next(noise for most, noise in NOISE if epochs < most))  # type: ignore[arg-type]
 
     tokens = affordable_tokens(settings, size.tokens, power)
-    batch = asked.batch_tokens or _batch_tokens(tokens)
+    batch = asked.batch_tokens or (BATCH_TOKENS if asked.steps else _batch_tokens(tokens))
     decay = DECAYS / (settings.learning_rate * max(asked.steps or tokens / batch, STEPS / 2))
     pieces = next(pieces for most, pieces in VOCABULARIES if size.pairs < most)
     vocab_size = pieces + round(size.alphabet, -3)

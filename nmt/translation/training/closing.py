@@ -13,8 +13,8 @@ from nmt.translation.training.settings import TranslationSettings
 from nmt.translation.training.task import sample_pairs
 
 CHOOSING_PAIRS = 1000
-FEWEST_PAIRS = 100
-SCORING_SHARE, CHOOSING_SHARE = 0.02, 0.03  # of the budget
+FEW_PAIRS = 300  # always the same sample, so that two short runs can be compared on it
+SCORING_SHARE, CHOOSING_SHARE = 0.03, 0.04  # of the budget
 TIMED_PAIRS = 50
 
 # In units of the time that the float path takes to score one pair, which is measured.
@@ -28,12 +28,12 @@ CHECKED_BEAM, SEARCHED_BEAMS, TEST_BEAMS = 4, 17, 8
 class Closing:
     scored_pairs: int  # behind the final validation scores
     choosing_pairs: int  # behind the choice of the fast path and of the search
-    checked_beams: tuple[int, ...] = (1, CHECKED_BEAM)  # at which the fast path is held to the float one
+    is_brief: bool = False  # then the fast path is checked greedily alone, and the search is the usual one
     seconds: float = 0.0
 
 
 def plan(package: Package, data: Prepared, settings: TranslationSettings, hardware: Hardware) -> Closing:
-    """A short budget gets smaller samples of the validation set. The test sets are always translated whole."""
+    """A short budget gets a small sample of the validation set. The test sets are always translated whole."""
     valid = len(data.valid[0])
     scored, choosing = min(settings.scored_pairs or valid, valid), min(CHOOSING_PAIRS, valid)
     if not settings.minutes:
@@ -47,29 +47,21 @@ def plan(package: Package, data: Prepared, settings: TranslationSettings, hardwa
     to_score = 1 + (beam if package.origin else FLOAT_BEAM)
     if package.parent:
         to_score *= 2
-    if not settings.scored_pairs:
-        scored = _affordable(SCORING_SHARE * budget / to_score, scored)
+    if not settings.scored_pairs and scored * to_score > SCORING_SHARE * budget:
+        scored = min(FEW_PAIRS, valid)
 
-    beams: tuple[int, ...] = (1, CHECKED_BEAM)
-    if choosing * _to_choose(beams, beam) > CHOOSING_SHARE * budget:
-        beams = (1,)
-        choosing = _affordable(CHOOSING_SHARE * budget / _to_choose(beams, beam), choosing)
+    to_choose = (1 + CHECKED_BEAM) * (FLOAT_BEAM + beam) + SEARCHED_BEAMS * beam
+    is_brief = choosing * to_choose > CHOOSING_SHARE * budget
+    if is_brief:
+        choosing, to_choose = min(FEW_PAIRS, valid), FLOAT_BEAM + beam
 
     tests = sum(len(data.lines(split, "source") or []) for split in ("public_test", "private_test"))
     units = FIXED + scored * to_score + tests * TEST_BEAMS * beam
     if not package.origin:  # a pretrained model keeps its search
-        units += choosing * _to_choose(beams, beam)
+        units += choosing * to_choose
     if settings.learn_validation:
         units += FIXED + last_step.SHARE * budget + tests * TEST_BEAMS * beam
-    return Closing(scored, choosing, beams, FIXED_SECONDS + units * unit)
-
-
-def _to_choose(checked_beams: tuple[int, ...], beam: float) -> float:
-    return sum(checked_beams) * (FLOAT_BEAM + beam) + SEARCHED_BEAMS * beam
-
-
-def _affordable(pairs: float, most: int) -> int:
-    return min(max(int(pairs), FEWEST_PAIRS), most)
+    return Closing(scored, choosing, is_brief, FIXED_SECONDS + units * unit)
 
 
 def _seconds_a_pair(package: Package, data: Prepared, hardware: Hardware) -> float:

@@ -2,6 +2,7 @@
 
 import dataclasses
 import logging
+import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -147,7 +148,8 @@ def _chosen(
     files = (text.path for stage in stages for text in stage.texts)
     lines = (line for path in files for line in read_lines(path, asked.encoding, strict=False))
     size = auto.Size.of(chain(pairs, (("", line) for line in lines)))
-    power = speed.power(Hardware.choose(asked.device, asked.precision, arguments.threads))
+    processes = int(os.environ.get("WORLD_SIZE", 1))  # torchrun's, which have not joined yet
+    power = processes * speed.power(Hardware.choose(asked.device, asked.precision, arguments.threads))
     if stages:  # making synthetic pairs takes its share of the time
         power *= 1 - asked.synthetic_share
     settings = changed(auto.chosen(asked, size, power), arguments.config, arguments.overrides)

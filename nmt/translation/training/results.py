@@ -19,7 +19,7 @@ from nmt.translation.model.package import Package
 from nmt.translation.project import PRIVATE_TRANSLATIONS, VALID_TRANSLATIONS
 from nmt.translation.scoring import bleu, score
 from nmt.translation.training import general, last_step, tuning
-from nmt.translation.training.closing import Closing
+from nmt.translation.training.closing import CHECKED_BEAM, Closing
 from nmt.translation.training.task import sample_pairs, valid_text
 
 log = logging.getLogger(__name__)
@@ -71,13 +71,13 @@ def wrap_up(run: Run[Any], data: Prepared, closing: Closing, parent: Package | N
     plot_curve(run.folder / METRICS, run.folder / CURVE)
     hardware, results = run.hardware, {}
     package = Package.load(run.folder, hardware.device)
-    is_hopeless, text = accuracy < HOPELESS_ACCURACY, valid_text(data, closing.choosing_pairs)
+    is_brief, text = closing.is_brief or accuracy < HOPELESS_ACCURACY, valid_text(data, closing.choosing_pairs)
     if not package.origin:  # a pretrained model has been checked already, and keeps its search
-        beams = (1,) if is_hopeless else closing.checked_beams
+        beams = (1,) if is_brief else (1, CHECKED_BEAM)
         check, pairs = tuning.Check.at(beams, package, hardware, text), sample_pairs(data.train, SHORTLIST_PAIRS)
         package, results["fast_paths"] = tuning.choose_fast_paths(check, pairs, parent)
     engine = Engine(package, hardware, fastest(package, hardware))
-    if not (package.origin or is_hopeless):
+    if not (package.origin or is_brief):
         search, results["searches"] = tuning.choose_search(engine, text)
         engine = Engine(replace(package, search=search), hardware, engine.backend)
     engine.package.write_decoding(run.folder)
