@@ -4,7 +4,7 @@ import asyncio
 import logging
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Sequence, Sized
+from collections.abc import Coroutine, Sequence, Sized
 from itertools import accumulate
 from typing import Any, NamedTuple
 
@@ -14,6 +14,8 @@ from nmt.server.workers import Failure, Killed, Task, Worker
 log = logging.getLogger(__name__)
 
 BATCH_SIZE = 4000  # characters; more are hardly quicker on a CPU, and keep others waiting
+TURNS_A_REQUEST = 3  # of the event loop, from its bytes to its job
+MOST_TURNS = 12
 ITEM_SIZE = 10  # what even an empty item counts as
 
 
@@ -62,6 +64,7 @@ class Lane:
         self._idle, self._batch_size = list(workers), batch_size
         self._jobs: deque[_Job] = deque()
         self._running: set[asyncio.Task[None]] = set()  # the loop would not keep them alive
+        self._is_gathering, self._arrivals = False, 0
         self.batches = self.items = self.kills = 0
 
     async def map(self, task: Task, items: Sequence[Sized]) -> list[Any]:
@@ -70,8 +73,8 @@ class Lane:
             return []
         job = _Job(task, items)
         self._jobs.append(job)
-        if self._idle:
-            asyncio.get_running_loop().call_soon(self._dispatch)  # after the requests that came with this one
+        self._arrivals += 1
+        self._wake()
         try:
             return await job.outcome
         finally:
@@ -79,11 +82,27 @@ class Lane:
                 self._jobs.remove(job)
             job.items = ()  # now, for an error's traceback may hold the job until the garbage is collected
 
-    def _dispatch(self) -> None:
+    def _wake(self) -> None:
+        if self._idle and not self._is_gathering:
+            self._is_gathering = True
+            self._start(self._dispatch())
+
+    async def _dispatch(self) -> None:
+        """First the loop sends its answers and reads what has come. That takes a core too, and makes fuller batches."""
+        for _ in range(MOST_TURNS // TURNS_A_REQUEST):
+            before = self._arrivals
+            for _ in range(TURNS_A_REQUEST):
+                await asyncio.sleep(0)
+            if self._arrivals == before:
+                break
+        self._is_gathering = False
         while self._idle and (parts := self._next_batch()):
-            running = asyncio.create_task(self._work(self._idle.pop(), parts))
-            self._running.add(running)
-            running.add_done_callback(self._running.discard)
+            self._start(self._work(self._idle.pop(), parts))
+
+    def _start(self, work: Coroutine[Any, Any, None]) -> None:
+        running = asyncio.create_task(work)
+        self._running.add(running)
+        running.add_done_callback(self._running.discard)
 
     def _next_batch(self) -> list[_Part]:
         """From the job whose turn it is, then from small ones with the same task. Idle workers get equal shares."""
@@ -115,7 +134,7 @@ class Lane:
                     part.job.fail(own_error)
         finally:
             self._idle.append(worker)
-            self._dispatch()
+            self._wake()
 
     async def _attempt(self, worker: Worker, parts: list[_Part]) -> None:
         parts = [part for part in parts if not part.job.outcome.done()]
