@@ -3,7 +3,7 @@
 import json
 import shutil
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from functools import partial
 from pathlib import Path
@@ -25,7 +25,8 @@ from nmt.translation.scoring import bleu
 NMT, LIBRETRANSLATE, CT2 = "nmt", "LibreTranslate 1.9.6", "CTranslate2 behind our server"
 T5 = Path("hf:google-t5/t5-small")
 BEAM = 4  # LibreTranslate's own
-SECONDS = 5  # at least, for each figure
+SECONDS = 2  # at least, for each turn
+ROUNDS = 5  # of turns, for a small model; a pretrained one's turns are long, and it gets one
 LINES = {1: 32, 8: 96, 64: 256}  # by the number of clients, for a pretrained model; a small one gets more
 WARM_UP_LINES = 4
 PEER_BATCH_SIZES = (4, 8, 16, 32)
@@ -42,15 +43,16 @@ def speed(setup: Setup) -> Iterator[Row]:
     setup = Setup(setup.data, setup.work, setup.scale, setup.models or (bundled_model(), T5))
     for model in setup.models:
         whole, more = (newstest(setup), 1) if is_pretrained(model) else (split(setup, "valid"), 6)
+        rounds = 1 if is_pretrained(model) else ROUNDS
         with ExitStack() as stack:
             sides = _sides(setup, model, whole, stack)
             for clients, lines in LINES.items():
                 name = f"{model.name}, {clients} at a time"
                 log.info(name)
                 text = sample(whole, round(lines * more * setup.scale))
-                loads = [
-                    (side.name, _load(setup, side, text, clients)) for side in sides if clients == 1 or not side.lone
-                ]
+                taking_part = [side for side in sides if clients == 1 or not side.lone]
+                turns = [[_load(setup, side, text, clients) for side in taking_part] for _ in range(rounds)]
+                loads = zip((side.name for side in taking_part), map(_median, zip(*turns, strict=True)), strict=True)
                 best = dict(sorted(loads, key=lambda each: each[1].per_second))
                 mine = _measure(best[NMT], text)
                 for peer in (LIBRETRANSLATE, CT2):
@@ -61,6 +63,10 @@ def _load(setup: Setup, side: Side, text: Text, clients: int) -> Load:
     lines = [side.prefix + line for line in text.sources]
     closed_loop(side.server, lines[:WARM_UP_LINES], min(clients, WARM_UP_LINES), 0)  # it may be paged out by now
     return closed_loop(side.server, lines, clients, SECONDS * setup.scale)
+
+
+def _median(loads: Sequence[Load]) -> Load:
+    return sorted(loads, key=lambda load: load.per_second)[len(loads) // 2]
 
 
 def _measure(load: Load, text: Text) -> Measure:
