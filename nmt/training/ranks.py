@@ -16,7 +16,7 @@ PATIENCE = timedelta(hours=2)  # the others wait while the first process prepare
 
 @contextmanager
 def joined(hardware: Hardware) -> Iterator[None]:
-    if int(os.environ.get("WORLD_SIZE", 1)) == 1 or distributed.is_initialized():
+    if launched() == 1 or distributed.is_initialized():
         yield
         return
     if hardware.device.type == "cuda":
@@ -26,6 +26,11 @@ def joined(hardware: Hardware) -> Iterator[None]:
         yield
     finally:
         distributed.destroy_process_group()
+
+
+def launched() -> int:
+    """How many there are, also before they have joined."""
+    return int(os.environ.get("WORLD_SIZE", 1))
 
 
 def count() -> int:

@@ -2,7 +2,6 @@
 
 import dataclasses
 import logging
-import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
@@ -15,6 +14,7 @@ from nmt.folder import WEIGHTS, member
 from nmt.hardware import Hardware
 from nmt.text.languages import bare_language
 from nmt.text.lines import read_lines
+from nmt.training import ranks
 from nmt.training.presets import changed
 from nmt.training.request import Input, Request, read_request
 from nmt.training.settings import BUDGETS
@@ -148,8 +148,7 @@ def _chosen(
     files = (text.path for stage in stages for text in stage.texts)
     lines = (line for path in files for line in read_lines(path, asked.encoding, strict=False))
     size = auto.Size.of(chain(pairs, (("", line) for line in lines)))
-    processes = int(os.environ.get("WORLD_SIZE", 1))  # torchrun's, which have not joined yet
-    power = processes * speed.power(Hardware.choose(asked.device, asked.precision, arguments.threads))
+    power = ranks.launched() * speed.power(Hardware.choose(asked.device, asked.precision, arguments.threads))
     if stages:  # making synthetic pairs takes its share of the time
         power *= 1 - asked.synthetic_share
     settings = changed(auto.chosen(asked, size, power), arguments.config, arguments.overrides)
