@@ -33,10 +33,13 @@ class Markup:
         wanted = [
             list(draft.texts()) if draft else [(str(line), False)] for line, draft in zip(lines, drafts, strict=True)
         ]
-        texts, needs = zip(*(text for line in wanted for text in line), strict=True)
-        results = plain(list(texts), any(needs))
-        self._link(one for choices, is_needed in zip(results, needs, strict=True) if is_needed for one in choices)
-        done = iter(results)
+        texts = [text for line in wanted for text in line]
+        # Apart, so that one tag does not make a whole block of plain lines pay for alignments.
+        linked = plain([text for text, needs_links in texts if needs_links], True)
+        unlinked = plain([text for text, needs_links in texts if not needs_links], False)
+        self._link(one for choices in linked for one in choices)
+        results = {True: iter(linked), False: iter(unlinked)}
+        done = (next(results[needs_links]) for _, needs_links in texts)
         return [
             self._finish(draft, list(islice(done, len(own))), isinstance(line, str)) if draft else next(done)
             for line, draft, own in zip(lines, drafts, wanted, strict=True)
