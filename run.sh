@@ -18,7 +18,8 @@ source "$root/scripts/setup.sh"
 
 # With no data it is a demonstration, which picks its own settings.
 if [[ " ${SETTINGS[*]} $* " != *" --data"* && " ${SETTINGS[*]} $* " != *" --corpus"* ]]; then
-  "$root/.venv/bin/python" "$root/scripts/has_data.py" || SETTINGS=()
+  has_data=$("$root/.venv/bin/python" "$root/scripts/has_data.py")
+  [[ $has_data == True ]] || SETTINGS=()
 fi
 
 # These options bring settings of their own, which the ones above would override.

@@ -1,8 +1,6 @@
-"""For run.sh: the exit status is 1 if data/ is empty."""
-
-import sys
+"""For run.sh: prints whether there is anything in data/."""
 
 from nmt.translation.data.folders import is_empty
 from nmt.translation.project import project_folder
 
-sys.exit(is_empty(project_folder("data")))
+print(not is_empty(project_folder("data")))

@@ -71,7 +71,7 @@ def test_run_sh_leaves_its_recipe_out_of_a_demonstration(tmp_path, has_data, opt
     for name, text in {
         "run.sh": (ROOT / "run.sh").read_text(),
         "scripts/setup.sh": "",
-        ".venv/bin/python": f'#!/bin/sh\ncase "$1" in *has_data.py) exit {int(not has_data)};; esac\necho "$@"\n',
+        ".venv/bin/python": f'#!/bin/sh\ncase "$1" in *has_data.py) echo {has_data}; exit;; esac\necho "$@"\n',
     }.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)

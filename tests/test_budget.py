@@ -42,7 +42,8 @@ def test_with_time_enough_the_whole_validation_set_is_scored(planned):
 def test_a_short_budget_gets_a_short_end(planned):
     short, long = planned(minutes=10), planned(minutes=600)
     for end in (short, planned(minutes=1)):  # the same pairs, on which the better run is told
-        assert (end.scored_pairs, end.choosing_pairs, end.is_brief) == (300, 300, True)
+        assert (end.scored_pairs, end.is_brief) == (300, True)
+    assert (planned(minutes=1).choosing_pairs, planned(minutes=1).slack) == (300, pytest.approx(1.83, abs=0.01))
     assert short.seconds < long.seconds / 2
     assert planned(minutes=10, scored_pairs=1100).scored_pairs == 1100
 

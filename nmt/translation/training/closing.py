@@ -1,5 +1,6 @@
 """What the end of a run will cost, so that it fits inside --minutes too."""
 
+import math
 import time
 from dataclasses import dataclass
 
@@ -30,6 +31,7 @@ class Closing:
     choosing_pairs: int  # behind the choice of the fast path and of the search
     is_brief: bool = False  # then the fast path is checked greedily alone, and the search is the usual one
     seconds: float = 0.0
+    slack: float = 1.0  # how many times noisier the check's BLEU is than on a whole sample
 
 
 def plan(package: Package, data: Prepared, settings: TranslationSettings, hardware: Hardware) -> Closing:
@@ -53,7 +55,10 @@ def plan(package: Package, data: Prepared, settings: TranslationSettings, hardwa
     to_choose = (1 + CHECKED_BEAM) * (FLOAT_BEAM + beam) + SEARCHED_BEAMS * beam
     is_brief = choosing * to_choose > CHOOSING_SHARE * budget
     if is_brief:
-        choosing, to_choose = min(FEW_PAIRS, valid), FLOAT_BEAM + beam
+        to_choose = FLOAT_BEAM + beam
+    slack = 1.0
+    if choosing > FEW_PAIRS and choosing * to_choose > CHOOSING_SHARE * budget:
+        choosing, slack = FEW_PAIRS, math.sqrt(choosing / FEW_PAIRS)
 
     tests = sum(len(data.lines(split, "source") or []) for split in ("public_test", "private_test"))
     units = FIXED + scored * to_score + tests * TEST_BEAMS * beam
@@ -61,7 +66,7 @@ def plan(package: Package, data: Prepared, settings: TranslationSettings, hardwa
         units += choosing * to_choose
     if settings.learn_validation:
         units += FIXED + last_step.SHARE * budget + tests * TEST_BEAMS * beam
-    return Closing(scored, choosing, is_brief, FIXED_SECONDS + units * unit)
+    return Closing(scored, choosing, is_brief, FIXED_SECONDS + units * unit, slack)
 
 
 def _seconds_a_pair(package: Package, data: Prepared, hardware: Hardware) -> float:

@@ -74,7 +74,8 @@ def wrap_up(run: Run[Any], data: Prepared, closing: Closing, parent: Package | N
     is_brief, text = closing.is_brief or accuracy < HOPELESS_ACCURACY, valid_text(data, closing.choosing_pairs)
     if not package.origin:  # a pretrained model has been checked already, and keeps its search
         beams = (1,) if is_brief else (1, CHECKED_BEAM)
-        check, pairs = tuning.Check.at(beams, package, hardware, text), sample_pairs(data.train, SHORTLIST_PAIRS)
+        check = tuning.Check.at(beams, package, hardware, text, closing.slack)
+        pairs = sample_pairs(data.train, SHORTLIST_PAIRS)
         package, results["fast_paths"] = tuning.choose_fast_paths(check, pairs, parent)
     engine = Engine(package, hardware, fastest(package, hardware))
     if not (package.origin or is_brief):

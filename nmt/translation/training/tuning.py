@@ -57,11 +57,13 @@ class Check:
     hardware: Hardware
     text: Text
     exact_bleu: Mapping[int, float]  # for each beam
+    slack: float = 1.0  # times the BLEU that may be lost
 
     @classmethod
-    def at(cls, beams: Iterable[int], package: Package, hardware: Hardware, text: Text) -> Self:
+    def at(cls, beams: Iterable[int], package: Package, hardware: Hardware, text: Text, slack: float = 1.0) -> Self:
         exact, (sources, references) = Translator(Engine(package, hardware)), text
-        return cls(package, hardware, text, {beam: bleu(exact.translate(sources, beam), references) for beam in beams})
+        scores = {beam: bleu(exact.translate(sources, beam), references) for beam in beams}
+        return cls(package, hardware, text, scores, slack)
 
     def bleu_lost(self, backend: Backend) -> float:
         translator, (sources, references) = Translator(Engine(self.package, self.hardware, backend)), self.text
@@ -77,7 +79,7 @@ def choose_fast_paths(check: Check, pairs: Pairs, parent: Package | None = None)
     if on_a_gpu and not package.spec.beyond(CudaGraphs.supports):
         lost = check.bleu_lost(CudaGraphs(package.network, torch.bfloat16))
         trials.append({"precision": "bf16", "bleu_lost": lost})
-        if lost <= MOST_BLEU_LOST:
+        if lost <= check.slack * MOST_BLEU_LOST:
             package = replace(package, verified=package.verified | {"bf16"})
         log.info(
             f"On a GPU it will use {'bf16' if 'bf16' in package.verified else 'float32'}: bf16 loses {lost:.2f} BLEU"
@@ -99,7 +101,7 @@ def _choose_int8(check: Check, pairs: Pairs, parent: Package | None) -> tuple[Pa
         lost = check.bleu_lost(Int8(network, shortlist, processor))
         common = len(shortlist.common) if shortlist else package.spec.target_size
         trials.append({"precision": "int8", "common_pieces": common, "bleu_lost": lost})
-        if lost <= MOST_BLEU_LOST:
+        if lost <= check.slack * MOST_BLEU_LOST:
             log.info(f"On a CPU it will use int8{' and a shortlist' if shortlist else ''}: BLEU {0 - lost:+.2f}")
             return replace(package, verified=frozenset({"int8"}), shortlist=shortlist), trials
     log.info(f"On a CPU it will use float32, since int8 loses {lost:.2f} BLEU")
