@@ -19,8 +19,8 @@ def picked(pairs, power=1.0, **budget):
 
 def test_the_model_grows_with_the_budget_the_machine_and_the_corpus():
     for series in (
-        [picked(30_000, minutes=minutes) for minutes in (1, 10, 120)],
-        [picked(30_000, power, minutes=10) for power in (0.1, 1, 30)],
+        [picked(30_000, minutes=minutes) for minutes in (1, 12, 120)],
+        [picked(30_000, power, minutes=12) for power in (0.1, 1, 30)],
         [picked(pairs, 30, minutes=600) for pairs in (3000, 200_000, 5_000_000)],
     ):
         weights = [speed.block_weights(settings) for settings in series]

@@ -54,8 +54,8 @@ class Rung(NamedTuple):
 
 LADDER = [
     Rung(128, 4, 512, 3, 2, 0.008, 0, 0),
-    Rung(192, 6, 512, 4, 2, 0.007, 4e6, 10_000),
-    Rung(256, 4, 512, 4, 3, 0.006, 12e6, 20_000),
+    Rung(192, 6, 512, 4, 2, 0.007, 8e6, 10_000),
+    Rung(256, 4, 512, 4, 3, 0.006, 16e6, 20_000),
     Rung(384, 6, 1536, 6, 3, 0.004, 100e6, 150_000),
     Rung(512, 8, 2048, 6, 6, 0.003, 600e6, 1_000_000),
 ]
@@ -65,7 +65,7 @@ VOCABULARIES = [(10_000, 3000), (100_000, 6000), (400_000, 10_000), (2_000_000, 
 NOISE: list[tuple[float, dict[str, float]]] = [
     (3, {"dropout": 0.0}),
     (8, {"dropout": 0.05}),
-    (14, {"dropout": 0.1}),
+    (18, {"dropout": 0.1}),
     (26, {"dropout": 0.15, "token_dropout": 0.03}),
     (100, {"dropout": 0.2, "consistency": CONSISTENCY}),
     (math.inf, {"dropout": 0.25, "consistency": CONSISTENCY, "token_dropout": 0.05, "subword_sampling": 5.0}),
