@@ -12,6 +12,7 @@ from nmt.translation.model.package import Package
 from nmt.translation.training import last_step
 from nmt.translation.training.settings import TranslationSettings
 from nmt.translation.training.task import sample_pairs
+from nmt.translation.training.tuning import SEARCHES
 
 CHOOSING_PAIRS = 1000
 FEW_PAIRS = 300  # always the same sample, so that two short runs can be compared on it
@@ -22,7 +23,8 @@ TIMED_PAIRS = 50
 FLOAT_BEAM, FAST_BEAM = 2.0, 0.4  # translating a sentence, for each beam
 FIXED = 400  # loading and storing the model, and learning its shortlist
 FIXED_SECONDS = 2.0  # the plot, and compiling kernels
-CHECKED_BEAM, SEARCHED_BEAMS, TEST_BEAMS = 4, 17, 8
+CHECKED_BEAM, TEST_BEAMS = 4, 8
+SEARCHED_BEAMS = sum(beam for beam, _ in SEARCHES)
 
 
 @dataclass(frozen=True)

@@ -82,7 +82,8 @@ def wrap_up(run: Run[Any], data: Prepared, closing: Closing, parent: Package | N
         search, results["searches"] = tuning.choose_search(engine, text)
         engine = Engine(replace(package, search=search), hardware, engine.backend)
     engine.package.write_decoding(run.folder)
-    tests = {split: _test(Translator(engine), data, split, run.folder) for split in ("public_test", "private_test")}
+    translator = Translator(engine)
+    tests = {split: _test(translator, data, split, run.folder) for split in ("public_test", "private_test")}
     if run.asked.learn_validation:
         _replace_private_translations(run, data, last_step.finished(run, engine.package))
     return results | {split: scores for split, scores in tests.items() if scores}
