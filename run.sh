@@ -23,9 +23,18 @@ if [[ " ${SETTINGS[*]} $* " != *" --data"* && " ${SETTINGS[*]} $* " != *" --corp
 fi
 
 # These options bring settings of their own, which the ones above would override.
+resume=false out="" previous=""
 for option in "$@"; do
-  case "${option%%=*}" in --preset | --config | --resume | --init) SETTINGS=() ;; esac
+  case "$option" in
+    --preset | --preset=* | --config | --config=* | --init | --init=*) SETTINGS=() ;;
+    --resume) resume=true ;;
+    --out=*) out=${option#--out=} ;;
+  esac
+  if [[ $previous == --out ]]; then out=$option; fi
+  previous=$option
 done
+# So does a run that goes on. Where --out has none yet, --resume starts one.
+if $resume && [[ -z $out || -e $out/request.json ]]; then SETTINGS=(); fi
 
 # exec, so that a signal sent to this script reaches the trainer, which then saves.
 exec "$root/.venv/bin/python" "$root/train.py" ${SETTINGS[@]+"${SETTINGS[@]}"} \

@@ -64,17 +64,28 @@ def test_a_preset_too_large_for_the_budget_points_to_auto(caplog, preset, minute
 
 @pytest.mark.parametrize(
     ("has_data", "options", "recipe"),
-    [(True, [], True), (False, [], False), (False, ["--data=x"], True), (True, ["--preset", "auto"], False)],
+    [
+        (True, [], True),
+        (False, [], False),
+        (False, ["--data=x"], True),
+        (True, ["--preset", "auto"], False),
+        (True, ["--resume"], False),
+        (True, ["--resume", "--out", "my run"], False),
+        (True, ["--out=my run", "--resume"], False),
+        (True, ["--resume", "--out", "new", "--minutes", "5"], True),
+        (True, ["--out=new", "--resume"], True),
+    ],
 )
-def test_run_sh_leaves_its_recipe_out_of_a_demonstration(tmp_path, has_data, options, recipe):
+def test_run_sh_gives_its_recipe_to_new_runs_on_the_users_data(tmp_path, has_data, options, recipe):
     """In a checkout whose python only tells what it was asked."""
     for name, text in {
         "run.sh": (ROOT / "run.sh").read_text(),
         "scripts/setup.sh": "",
+        "my run/request.json": "{}",
         ".venv/bin/python": f'#!/bin/sh\ncase "$1" in *has_data.py) echo {has_data}; exit;; esac\necho "$@"\n',
     }.items():
         (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
         (tmp_path / name).write_text(text)
         (tmp_path / name).chmod(0o755)
-    asked = subprocess.check_output(["bash", tmp_path / "run.sh", *options], text=True)
+    asked = subprocess.check_output(["bash", tmp_path / "run.sh", *options], text=True, cwd=tmp_path)
     assert ("regularised" in asked) == recipe
