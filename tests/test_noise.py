@@ -9,6 +9,7 @@ import toy
 from nmt.folder import read_json, read_tensors
 from nmt.text.sequences import Sequences
 from nmt.text.subwords import Specials, Subwords
+from nmt.translation.model.tokenizer import all_pieces
 from nmt.translation.training.pairs import PairBatches
 from nmt.translation.training.request import Arguments
 from nmt.translation.training.splitting import respelt
@@ -23,7 +24,7 @@ def vocabulary():
 
 
 def spellings(vocabulary, half_at, times):
-    corpus, pieces = Sequences.from_lists(vocabulary.encode(LINES)), vocabulary.pieces(range(len(vocabulary)))
+    corpus, pieces = Sequences.from_lists(vocabulary.encode(LINES)), all_pieces(vocabulary)
     return respelt(corpus, pieces, half_at, times, np.random.default_rng(0))
 
 

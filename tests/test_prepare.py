@@ -9,6 +9,7 @@ from nmt.errors import UserError
 from nmt.translation.data import prepare as preparing
 from nmt.translation.data.settings import DataSettings
 from nmt.translation.data.survey import Status, Survey
+from nmt.translation.model.tokenizer import all_pieces
 
 PAIRS, VALID = make_pairs(1220)[:1200], make_pairs(1220)[1200:]
 
@@ -127,7 +128,7 @@ def test_the_size_of_a_drawn_validation_set(tmp_path, pairs, size):
 def test_valid_size_replaces_the_files_and_subwords_never_see_validation(data, out):
     pairs = [(f"{source} {chr(0x4E00 + n)}", target) for n, (source, target) in enumerate(PAIRS[:100])]
     result = prepared(write_split(data, pairs), out, valid_size=30, vocab_size=800)
-    known = "".join(result.source.pieces(range(len(result.source))))
+    known = "".join(all_pieces(result.source))
     assert len(held_out(result)) == 30
     assert [pair for pair in pairs if pair[0][-1] not in known] == held_out(result)
 
@@ -136,7 +137,7 @@ def test_subwords_come_from_a_sample_of_a_large_corpus(data, out, monkeypatch):
     monkeypatch.setattr(preparing, "SAMPLE_CHARACTERS", 4000)
     pairs = [(f"{source} {chr(0x4E00 + n)}", target) for n, (source, target) in enumerate(PAIRS)]
     result = prepared(write_split(data, pairs), out, vocab_size=2000)
-    known = "".join(result.source.pieces(range(len(result.source))))
+    known = "".join(all_pieces(result.source))
     sampled = [n for n, (source, _) in enumerate(pairs) if source[-1] in known]
     assert 30 < len(sampled) < 70
     assert max(sampled) > 1000

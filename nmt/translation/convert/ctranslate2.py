@@ -13,7 +13,7 @@ from nmt.text.lines import write_lines
 from nmt.translation.convert.exporting import exporting, refuse
 from nmt.translation.model.shortlist import Shortlist
 from nmt.translation.model.spec import TRANSFORMERS
-from nmt.translation.model.tokenizer import VOCABULARY, Vocabulary
+from nmt.translation.model.tokenizer import VOCABULARY, Vocabulary, all_pieces
 
 ACTIVATIONS = {"relu": "RELU", "swish": "SWISH", "gelu": "GELU", "gelu_tanh": "GELUTanh"}
 
@@ -46,7 +46,7 @@ def export(model: Path | str, out: Path) -> None:
 
 def _pieces(vocabulary: Vocabulary) -> list[str]:
     """CTranslate2 knows a row by its piece, so each needs one."""
-    return [piece or f"<unused_{id_}>" for id_, piece in enumerate(vocabulary.pieces(range(len(vocabulary))))]
+    return [piece or f"<unused_{id_}>" for id_, piece in enumerate(all_pieces(vocabulary))]
 
 
 def _specification(model: Any) -> Any:

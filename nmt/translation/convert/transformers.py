@@ -17,7 +17,7 @@ from nmt.translation.convert.importing import family_of
 from nmt.translation.convert.marian import MARIAN
 from nmt.translation.model.package import Package
 from nmt.translation.model.spec import EITHER, Spec, Support
-from nmt.translation.model.tokenizer import ORIGINAL
+from nmt.translation.model.tokenizer import ORIGINAL, all_pieces
 
 AS_MARIAN: Support = {
     "architecture": ("transformer",),
@@ -151,7 +151,7 @@ def _write_tokenizer(package: Package, folder: Path) -> None:
     tokenizer = package.tokenizer
     tokenizer.save(folder)
     for name, side in (("vocab.json", tokenizer.source), ("target_vocab.json", tokenizer.target)):
-        _write(folder / name, {piece: id_ for id_, piece in enumerate(side.pieces(range(len(side))))})
+        _write(folder / name, {piece: id_ for id_, piece in enumerate(all_pieces(side))})
     config = {
         "tokenizer_class": "MarianTokenizer",
         "separate_vocabs": True,

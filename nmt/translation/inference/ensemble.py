@@ -13,7 +13,7 @@ from nmt.text.languages import english_name, same_language
 from nmt.translation.backends.ensemble import Together
 from nmt.translation.inference.engine import Engine
 from nmt.translation.model.package import Package
-from nmt.translation.model.tokenizer import Vocabulary
+from nmt.translation.model.tokenizer import all_pieces
 
 _SAME_PIECES = "Train them on the same corpus with the same vocabulary settings, or fine-tune them from one model."
 
@@ -54,14 +54,10 @@ def _misfit(one: Package, other: Package) -> str | None:
     if not (same_language(one.source, other.source) and same_language(one.target, other.target)):
         first, second = (f"{english_name(each.source)} to {english_name(each.target)}" for each in (one, other))
         return f"one translates {first}, and the other {second}. Name models of one language pair."
-    if _pieces(one.tokenizer.target) != _pieces(other.tokenizer.target):
+    if all_pieces(one.tokenizer.target) != all_pieces(other.tokenizer.target):
         return f"they write different pieces. {_SAME_PIECES}"
-    if _pieces(one.tokenizer.source) != _pieces(other.tokenizer.source):
+    if all_pieces(one.tokenizer.source) != all_pieces(other.tokenizer.source):
         return f"they read different pieces. {_SAME_PIECES}"
     if (one.spec.specials, one.prefixes) != (other.spec.specials, other.prefixes):
         return "they start or end a sentence with different pieces. Name models of one family."
     return None
-
-
-def _pieces(vocabulary: Vocabulary) -> list[str]:
-    return vocabulary.pieces(range(len(vocabulary)))

@@ -12,7 +12,7 @@ from nmt.text.subwords import Specials
 from nmt.translation.model.conventions import Conventions
 from nmt.translation.model.shortlist import Shortlist
 from nmt.translation.model.spec import Shape
-from nmt.translation.model.tokenizer import Tokenizer
+from nmt.translation.model.tokenizer import Tokenizer, all_pieces
 
 PREPARED = "data/prepared.json"
 MOST_UNSEEN_WORDS = 0.1
@@ -54,7 +54,7 @@ def _unseen_words(shortlist: Shortlist, tokenizer: Tokenizer) -> float:
 
     A piece that starts a word, and starts no longer piece, occurs in the corpus that the vocabulary was learnt from.
     """
-    source, target = (side.pieces(range(len(side))) for side in (tokenizer.source, tokenizer.target))
+    source, target = (all_pieces(side) for side in (tokenizer.source, tokenizer.target))
     links = [(source[one], target[other]) for one, other in shortlist.links.tolist()]
     seen = {piece for link in links if link[0] != link[1] for piece in link}  # every piece is linked to itself
     seen.update(target[piece] for piece in shortlist.common)

@@ -29,6 +29,11 @@ class Vocabulary(Protocol):
     def __len__(self) -> int: ...
 
 
+def all_pieces(vocabulary: Vocabulary) -> list[str]:
+    """In the order of their ids."""
+    return vocabulary.pieces(range(len(vocabulary)))
+
+
 @dataclass(frozen=True)
 class Tokenizer:
     source: Vocabulary

@@ -18,6 +18,7 @@ from nmt.translation.data.prepare import Prepared
 from nmt.translation.inference.engine import Engine
 from nmt.translation.inference.translator import Translator
 from nmt.translation.model.package import Package
+from nmt.translation.model.tokenizer import all_pieces
 from nmt.translation.scoring import bleu
 from nmt.translation.training.pairs import PairBatches
 from nmt.translation.training.sampling import Proposal
@@ -42,8 +43,8 @@ class TranslationTask(PairBatches):
         spellings, (source, target) = 1, data.train
         if rate := settings.subword_sampling:
             spellings, random = spellings_for(target), np.random.default_rng(settings.seed)
-            source = respelt(source, data.source.pieces(range(len(data.source))), rate, spellings, random)
-            target = respelt(target, data.target.pieces(range(len(data.target))), rate, spellings, random)
+            source = respelt(source, all_pieces(data.source), rate, spellings, random)
+            target = respelt(target, all_pieces(data.target), rate, spellings, random)
         specials = package.spec.specials
         super().__init__(source, target, specials, settings.batch_tokens, few_shapes, package.prefixes, spellings)
         self.package, self.settings, self.hardware = package, settings, hardware

@@ -11,7 +11,7 @@ from nmt.decoding.phrases import Node
 from nmt.translation.inference.glossary.forms import Forms
 from nmt.translation.inference.glossary.wanted import Wanted
 from nmt.translation.inference.guards.spans import WORD_CHARACTER
-from nmt.translation.model.tokenizer import Vocabulary
+from nmt.translation.model.tokenizer import Vocabulary, all_pieces
 
 SPACE = "▁"
 
@@ -47,7 +47,7 @@ class Speller:
 
     @cached_property
     def _ids(self) -> dict[str, int]:
-        return {piece: id_ for id_, piece in enumerate(self._target.pieces(range(len(self._target))))}
+        return {piece: id_ for id_, piece in enumerate(all_pieces(self._target))}
 
     @cached_property
     def _sorted(self) -> list[str]:
