@@ -8,12 +8,14 @@ import toy
 import nmt
 from nmt.folder import CHECKPOINT, METRICS, read_json, read_tensors, write_tensors
 from nmt.hardware import Hardware
+from nmt.kernels.processor import this_processor
 from nmt.training.run import Run
 from nmt.training.schedule import Schedule
 from nmt.training.trainer import Trainer
 from nmt.translation.data.locate import locate
 from nmt.translation.data.prepare import prepare
-from nmt.translation.training import closing
+from nmt.translation.training import closing, tuning
+from nmt.translation.training.closing import Scoring
 from nmt.translation.training.settings import PRESETS
 from nmt.translation.training.train import untrained
 
@@ -25,33 +27,58 @@ def planned(toy_data, tmp_path_factory):
     corpus = locate([toy_data], [], None, None, toy_data)
     data = prepare(corpus, PRESETS.load(overrides=base), tmp_path_factory.mktemp("prepared"))
 
-    def plan(**budget):
+    def plan(fast_path=True, **budget):
         settings = PRESETS.load(overrides=base | budget)
         with pytest.MonkeyPatch.context() as patch:
             patch.setattr(closing, "_seconds_a_pair", lambda *_: 0.01)
-            return closing.plan(untrained("en", "de", data, settings), data, settings, Hardware.choose("cpu"))
+            patch.setattr(closing, "has_fast_path", lambda *_: fast_path)
+            return closing.plan(untrained("en", "de", data, settings), data, settings, Hardware.choose("cpu"), 1.0)
 
     return plan
 
 
 def test_with_time_enough_the_whole_validation_set_is_scored(planned):
     for end in (planned(steps=10), planned(minutes=600)):
-        assert (end.scored_pairs, end.choosing_pairs, end.is_brief) == (1200, 1000, False)
+        assert (end.scoring, end.choosing_pairs, end.is_brief) == (Scoring(1200, 1200), 1000, False)
 
 
 def test_a_short_budget_gets_a_short_end(planned):
     short, long = planned(minutes=10), planned(minutes=600)
-    for end in (short, planned(minutes=1)):  # the same pairs, on which the better run is told
-        assert (end.scored_pairs, end.is_brief) == (300, True)
+    assert (short.scoring, short.is_brief) == (Scoring(1200, 1200, is_fast=True), True)
     assert (planned(minutes=1).choosing_pairs, planned(minutes=1).slack) == (300, pytest.approx(1.83, abs=0.01))
     assert short.seconds < long.seconds / 2
-    assert planned(minutes=10, scored_pairs=1100).scored_pairs == 1100
+    assert planned(minutes=10, scored_pairs=1100).scoring == Scoring(1100, 1100)
+
+
+def test_the_nll_falls_back_on_a_sample_before_bleu_does(planned):
+    assert planned(minutes=2).scoring == Scoring(1200, 300, is_fast=True)
+    assert planned(minutes=0.5).scoring == Scoring(300, 300, is_fast=True)
+    assert planned(minutes=2, fast_path=False).scoring == Scoring(300, 300)
+
+
+@pytest.mark.skipif(not this_processor(), reason="no int8 kernels")
+@pytest.mark.parametrize(("most_lost", "pairs"), [(100, 30), (-100, 10)])
+def test_bleu_covers_the_validation_set_if_the_fast_path_passes(toy_data, tmp_path, monkeypatch, most_lost, pairs):
+    monkeypatch.setattr(closing, "plan", lambda *_: closing.Closing(Scoring(30, 10, is_fast=True), 5))
+    monkeypatch.setattr(tuning, "MOST_BLEU_LOST", most_lost)
+    monkeypatch.setattr("nmt.translation.training.results._test", lambda *_: {})
+    valid = read_json(nmt.train(toy_data, out=tmp_path, steps=1, **toy.TINY) / "results.json")["valid"]
+    assert (valid["pairs"], valid["nll_pairs"]) == (pairs, 10)
+    assert (tmp_path / "valid_translations.txt").read_text().count("\n") == pairs
+
+
+def test_learning_the_validation_pairs_reserves_only_the_time_that_it_needs(planned):
+    def reserved(minutes):
+        return planned(minutes=minutes, learn_validation=True).seconds - planned(minutes=minutes).seconds
+
+    assert reserved(6000) == pytest.approx(reserved(600)) and reserved(600) < 60
+    assert reserved(0.02) - reserved(0.01) == pytest.approx(0.15 * 0.6)
 
 
 def test_training_gets_what_starting_and_ending_leave_and_keeps_that_when_resumed(
     toy_data, tmp_path, monkeypatch, stop_at_step
 ):
-    monkeypatch.setattr(closing, "plan", lambda *_: closing.Closing(10, 10, seconds=1000))
+    monkeypatch.setattr(closing, "plan", lambda *_: closing.Closing(Scoring(10, 10), 10, seconds=1000))
     with stop_at_step(2), pytest.raises(KeyboardInterrupt):
         nmt.train(toy_data, out=tmp_path, minutes=60, started=time.monotonic() - 600, **toy.TINY)
     allowed = read_tensors(tmp_path / CHECKPOINT)[1]["tally"]["allowed_seconds"]
@@ -65,7 +92,7 @@ def test_training_gets_what_starting_and_ending_leave_and_keeps_that_when_resume
 
 def test_a_run_that_began_with_all_its_minutes_for_training_keeps_them(toy_data, tmp_path, monkeypatch, stop_at_step):
     """As those of release 0.1.0 did. This one is stopped in its last ten minutes."""
-    monkeypatch.setattr(closing, "plan", lambda *_: closing.Closing(10, 10, seconds=1000))
+    monkeypatch.setattr(closing, "plan", lambda *_: closing.Closing(Scoring(10, 10), 10, seconds=1000))
     with stop_at_step(2), pytest.raises(KeyboardInterrupt):
         nmt.train(toy_data, out=tmp_path, minutes=60, **toy.TINY)
     tensors, notes = read_tensors(tmp_path / CHECKPOINT)

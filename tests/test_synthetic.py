@@ -16,6 +16,7 @@ from nmt.text.lines import read_lines, write_lines
 from nmt.text.sequences import Sequences
 from nmt.translation.inference.results import NO_FLAGS, Flag
 from nmt.translation.inference.translator import Translator
+from nmt.translation.training import results
 from nmt.translation.training.synthetic import making
 
 PAIRS = toy.pairs(400, seed=3)
@@ -32,7 +33,7 @@ def data(tmp_path):
 
 @pytest.fixture(autouse=True)
 def no_wrap_up(monkeypatch):
-    monkeypatch.setattr("nmt.translation.training.results.wrap_up", lambda *_, **__: {})
+    monkeypatch.setattr(results, "wrap_up", lambda run, data, end, _: results.validate(run, data, end.scoring, None))
 
 
 @pytest.fixture

@@ -62,12 +62,14 @@ def caveat(evidence: Evidence) -> str:
 def parameters(evidence: Evidence, from_study: str) -> Answer:
     settings, results = evidence.config["settings"], evidence.results
     valid = results["valid"]
+    nll_pairs = valid.get("nll_pairs", valid["pairs"])
+    sample = f" on {nll_pairs:,} of them" if nll_pairs < valid["pairs"] else ""
     text = (
         f"The reported model has {millions(results['parameters'])} parameters and the settings below. It trained for "
         f"{counted(results['steps'], 'step')} ({results['epochs']:.1f} epochs, {duration(results['train_seconds'])}). "
         f"Validation chose the checkpoint of step {results['best_step']:,}. "
-        f"On {counted(valid['pairs'], 'validation pair')} "
-        f"it has NLL {valid['nll']:.3f}, token accuracy {valid['accuracy']:.1%} and greedy BLEU {valid['bleu']:.1f}."
+        f"On {counted(valid['pairs'], 'validation pair')} it has greedy BLEU {valid['bleu']:.1f}, "
+        f"and{sample} NLL {valid['nll']:.3f} and token accuracy {valid['accuracy']:.1%}."
     )
     words = {key: NAMES.get(as_text(value), as_text(value)) for key, value in settings.items()}
     brief = "{architecture}, width {d_model}, dropout {dropout}, {optimizer} at {learning_rate}.".format_map(words)

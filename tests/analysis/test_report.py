@@ -43,7 +43,7 @@ def test_the_whole_report_and_its_submission(cli, run, toy_study, toy_heads, pdf
     assert "Not run" not in text
     assert "Tentative. The study’s base reaches only" in text  # its runs had 12 steps
     assert text.count("Observation.") == text.count("Inference.") == 10
-    assert text.count(f"NLL {results['valid']['nll']:.3f}, token accuracy") == 1
+    assert text.count(f"NLL {results['valid']['nll']:.3f} and token accuracy") == 1
     sentence = re.search(r"“([^“]*)” Each row is one piece", text)[1]
     assert sentence in (run / "data" / "valid.en").read_text().splitlines()
 

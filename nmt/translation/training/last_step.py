@@ -26,6 +26,11 @@ WARMUP_STEPS = 20
 REHEARSED = 2  # training pairs for each validation pair, so that what they taught is not forgotten
 
 
+def most_tokens(data: Prepared) -> int:
+    """About how many target pieces it trains on, where the run is long enough."""
+    return MOST_EPOCHS * (1 + REHEARSED) * len(data.valid[1].ids)
+
+
 def learn_validation(run: Run[Any], data: Prepared, settings: TranslationSettings, steps: int) -> None:
     """Go on from the run's best model, in its subfolder."""
     log.info("A copy of the model now learns the validation pairs too, for the private test set.")

@@ -70,7 +70,8 @@ def fitted(
     most_dropout = automatic.pop("dropout")
     settings = filled(settings, automatic)
 
-    # Noise pays only once the model sees the same pairs many times.
+    # Noise pays only once the model sees the same pairs many times. The preset `auto` has a ladder of its own: its
+    # small, pre-norm models were tuned to less noise than these, and either ladder would change the other's results.
     if settings.consistency is None:
         passes = affordable_tokens(dataclasses.replace(settings, consistency=CONSISTENCY), tokens, power) / tokens
         pays = passes >= 12 and pairs < 1_000_000

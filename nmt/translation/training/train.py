@@ -127,7 +127,7 @@ def _work(run: Run[TranslationSettings], job: Job, data_folder: Path, wrap_up: b
         if not (run.folder / CHECKPOINT).exists():  # which has the whitening
             general.protect(package.network, results.engine_of(parent, run.hardware), data.train)
     task = TranslationTask(package, data, settings, run.hardware, run.first_device)
-    end = closing.plan(package, data, settings, run.hardware)
+    end = closing.plan(package, data, settings, run.hardware, power)
     figures = run.train(package.network, task, settings, closing_seconds=(lambda: end.seconds) if wrap_up else None)
     figures["parameters"] = parameters
     del package, task
@@ -136,10 +136,9 @@ def _work(run: Run[TranslationSettings], job: Job, data_folder: Path, wrap_up: b
         last_step.learn_validation(run, data, settings, figures["steps"])
     if not ranks.is_main():
         return None
-    scores = results.validate(run, data, end.scored_pairs, parent)
     if wrap_up:
-        scores |= results.wrap_up(run, data, end, parent, scores["valid"]["accuracy"])
-    return figures | scores
+        return figures | results.wrap_up(run, data, end, parent)
+    return figures | results.validate(run, data, end.scoring, parent)
 
 
 def _helpers_work(run: Run[TranslationSettings], job: Job) -> Results | None:
