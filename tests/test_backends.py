@@ -6,10 +6,11 @@ import typing
 import numpy as np
 import pytest
 import torch
+from processor_kinds import FIRST_AND_LAST, named
 from random_models import SIZE, VARIANTS, padded, random_model, random_sources, spec_of, with_random_weights
 
 from nmt.decoding.search import search
-from nmt.kernels.processor import AVX2, this_processor
+from nmt.kernels.processor import processors, this_processor
 from nmt.text.sequences import Sequences
 from nmt.translation.backends.eager import Eager
 from nmt.translation.backends.graphed import CudaGraphs
@@ -17,7 +18,7 @@ from nmt.translation.inference.engine import Engine
 from nmt.translation.model.shortlist import Shortlist
 from nmt.translation.model.spec import Spec
 
-needs_kernels = pytest.mark.skipif(not this_processor(), reason="the kernels are for x86 processors under Linux")
+needs_kernels = pytest.mark.skipif(not this_processor(), reason="there are no kernels for this processor")
 if this_processor():
     from nmt.translation.backends import int8
 
@@ -106,7 +107,7 @@ def some_pieces(spec):
 def int8_cases():
     if not this_processor():
         return []
-    return [(variant, this_processor()) for variant in claimed_by(int8.Int8)] + [("post-norm", AVX2)]
+    return [(variant, this_processor()) for variant in claimed_by(int8.Int8)] + [("post-norm", processors()[-1])]
 
 
 @pytest.mark.parametrize(("variant", "processor"), int8_cases())
@@ -127,7 +128,7 @@ def test_int8_scores_are_the_eager_ones_over_the_shortlist(variant, processor):
 
 @needs_kernels
 @pytest.mark.parametrize("beam", [1, 4])
-@pytest.mark.parametrize("processor", sorted({this_processor(), AVX2}, key=str), ids=lambda each: each and each.level)
+@pytest.mark.parametrize("processor", FIRST_AND_LAST, ids=named)
 def test_int8_batch_mates_and_earlier_searches_change_not_one_bit(processor, beam, monkeypatch):
     monkeypatch.setattr(int8, "ENCODER_NUMBERS", 64 * 25)  # so that a batch is encoded in several runs
     spec, sources = spec_of("post-norm"), random_sources(23, 40)

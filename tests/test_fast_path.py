@@ -23,7 +23,7 @@ from nmt.translation.training import tuning
 from nmt.translation.training.lexicon import learn_shortlist
 from nmt.weights import release_pages
 
-pytestmark = pytest.mark.skipif(not this_processor(), reason="the kernels are for x86 processors under Linux")
+pytestmark = pytest.mark.skipif(not this_processor(), reason="there are no kernels for this processor")
 
 SOURCES, TARGETS = map(list, zip(*toy.pairs(60, seed=5), strict=True))
 

@@ -6,11 +6,12 @@ import operator
 import numpy as np
 import pytest
 import torch
+from processor_kinds import named
 
-from nmt.kernels.processor import AVX2, processors, this_processor
+from nmt.kernels.processor import processors, this_processor
 
 if not this_processor():
-    pytest.skip("the kernels are for x86 processors under Linux", allow_module_level=True)
+    pytest.skip("there are no kernels for this processor", allow_module_level=True)
 
 from nmt.kernels import compiler, replay, rowwise, team
 from nmt.kernels.attention import Heads, attention
@@ -23,8 +24,10 @@ from nmt.layers.attention import attend
 from nmt.layers.int8 import Int8Linear, Recording, Rows, Weights
 from nmt.layers.linear import Linear
 
+PLAINEST = processors()[-1]
 
-@pytest.fixture(params=processors(), ids=lambda processor: processor.vnni or "avx2")
+
+@pytest.fixture(params=processors(), ids=named)
 def processor(request):
     return request.param
 
@@ -142,7 +145,7 @@ def test_a_kernel_is_compiled_once_and_again_if_its_file_is_damaged(tmp_path, mo
     def compilations():
         compiler._linked.cache_clear()  # as in a new process
         before, x, out = len(calls), normal(1, 16), np.zeros((1, 16), np.float32)
-        run(AVX2, rowwise.add, 1, out, x, x)
+        run(PLAINEST, rowwise.add, 1, out, x, x)
         assert (out == 2 * x).all()
         return len(calls) - before
 
@@ -168,8 +171,8 @@ def poke(counter, array, other, row, column, writes, processor):
 
 
 def poke_in_program(array, other, *numbers):
-    program = Program(AVX2)
-    program.record(poke, Buffer("int64", rows=1), Buffer.of(array), Buffer.of(other), *map(Number, numbers), AVX2)
+    program = Program(PLAINEST)
+    program.record(poke, Buffer("int64", rows=1), Buffer.of(array), Buffer.of(other), *map(Number, numbers), PLAINEST)
     program.run()
 
 
@@ -177,7 +180,7 @@ def poke_in_team(array, other, *numbers):
     threads = torch.get_num_threads()
     torch.set_num_threads(2)
     try:
-        team.run(poke, AVX2, torch.from_numpy(array), torch.from_numpy(other), *numbers)
+        team.run(poke, PLAINEST, torch.from_numpy(array), torch.from_numpy(other), *numbers)
     finally:
         torch.set_num_threads(threads)
 
@@ -200,7 +203,7 @@ def test_an_access_outside_an_array_is_stopped(call, writes):
 
 def test_a_program_stops_at_its_first_fault_and_runs_once_the_buffer_has_grown():
     x, doubled, out = Buffer.of(normal(2, 16)), Buffer("float32", 16, rows=1), Buffer("float32", 16, rows=2)
-    program = Program(AVX2)
+    program = Program(PLAINEST)
     program.record(rowwise.add, Number(2), doubled, x, x)
     program.record(rowwise.append, Number(1), out, Number(0), x)
     with pytest.raises(IndexError, match=r"`add` .* `out`"):
@@ -233,7 +236,7 @@ def test_checked_and_unchecked_code_give_the_same_bits(processor, monkeypatch):
 @pytest.mark.parametrize("array", [torch.zeros(64, 2).T, torch.zeros(2, 64, device="meta")], ids=["strided", "meta"])
 def test_a_team_takes_only_contiguous_tensors_on_the_cpu(array):
     with pytest.raises(ValueError, match="`poke` takes only contiguous tensors on the CPU"):
-        team.run(poke, AVX2, array, torch.zeros(LANES, dtype=torch.int32), 0, 0, 0)
+        team.run(poke, PLAINEST, array, torch.zeros(LANES, dtype=torch.int32), 0, 0, 0)
 
 
 def evaluate(rows, out, xs, ys, expressions, vectors):
@@ -245,7 +248,7 @@ def evaluate(rows, out, xs, ys, expressions, vectors):
 
 def evaluated(expressions, xs, ys, vectors=False):
     out = np.zeros((len(expressions), len(xs)), np.float32)
-    run(AVX2, evaluate, len(xs), out, xs, ys, expressions, vectors)
+    run(PLAINEST, evaluate, len(xs), out, xs, ys, expressions, vectors)
     return out
 
 

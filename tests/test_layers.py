@@ -2,9 +2,10 @@ import math
 
 import pytest
 import torch
+from processor_kinds import named
 from torch.nn import functional
 
-from nmt.kernels.processor import processors, this_processor
+from nmt.kernels.processor import measured_processor, processors, this_processor
 from nmt.layers import loss
 from nmt.layers.attention import Attention, attend, causal_mask, padding_mask
 from nmt.layers.dropout import Dropout
@@ -129,7 +130,7 @@ def test_the_sampled_loss_and_its_gradient_average_to_the_exact_ones(smoothing):
 
 @pytest.mark.skipif(not this_processor(), reason="no kernels for this processor")
 @pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-@pytest.mark.parametrize("processor", processors(), ids=lambda processor: processor.vnni or "avx2")
+@pytest.mark.parametrize("processor", processors(), ids=named)
 def test_int8_training_products_are_close_to_float_ones_whatever_the_threads(processor, dtype):
     layer = Linear(256, 320)
     x = (torch.randn(7, 29, 256) * torch.logspace(-3, 2, 29)[:, None]).to(dtype).requires_grad_()
@@ -141,7 +142,7 @@ def test_int8_training_products_are_close_to_float_ones_whatever_the_threads(pro
 
     plain = results(x.float())
     train_with_int8(layer)
-    assert layer.processor
+    assert layer.processor == measured_processor()
     layer.processor = processor
     fast = results(x)
     for ours, reference in zip(fast, plain, strict=True):

@@ -5,15 +5,16 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
+from processor_kinds import FIRST_AND_LAST, named
 from random_models import padded, randomised, spec_of
 
 from nmt.decoding.search import search
 from nmt.errors import UserError
-from nmt.kernels.processor import AVX2, this_processor
+from nmt.kernels.processor import this_processor
 from nmt.layers.embedding import OutputLayer
 from nmt.translation.model.sketch import Sketch
 
-needs_kernels = pytest.mark.skipif(not this_processor(), reason="the kernels are for x86 processors under Linux")
+needs_kernels = pytest.mark.skipif(not this_processor(), reason="there are no kernels for this processor")
 if this_processor():
     from nmt.translation.backends.int8 import Int8
 
@@ -41,7 +42,7 @@ def test_it_misses_what_lies_outside_the_directions_that_it_learnt():
 
 @needs_kernels
 @pytest.mark.parametrize("variant", ["marian", "flan-t5"])
-@pytest.mark.parametrize("processor", sorted({this_processor(), AVX2}, key=str), ids=lambda each: each and each.level)
+@pytest.mark.parametrize("processor", FIRST_AND_LAST, ids=named)
 @torch.no_grad()
 def test_a_sketch_of_a_low_rank_table_changes_no_choice(variant, processor):
     network = large(variant)

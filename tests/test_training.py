@@ -13,7 +13,7 @@ import toy
 
 import nmt
 from nmt.folder import read_json, read_tensors
-from nmt.kernels.processor import this_processor
+from nmt.kernels.processor import measured_processor
 from nmt.layers import linear
 from nmt.training import trainer
 from nmt.translation.model.package import Package
@@ -125,7 +125,7 @@ def test_two_ranks_stopped_and_resumed_equal_one_rank_with_twice_the_batch(toy_d
     assert second.endswith("exit 0\nError: Another process of this run has stopped. Its message says why.\nexit 2\n")
 
 
-@pytest.mark.skipif(not this_processor(), reason="there are no kernels for this processor")
+@pytest.mark.skipif(not measured_processor(), reason="there are no kernels for this processor")
 def test_a_wide_model_learns_through_the_int8_products(toy_data, tmp_path, monkeypatch):
     products, real = [], linear._multiply
     monkeypatch.setattr(linear, "_multiply", lambda *given: products.append(1) or real(*given))

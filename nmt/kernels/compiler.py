@@ -49,7 +49,7 @@ def compiled(kernel: Kernel, signature: tuple[object, ...], processor: Processor
 
 @cache
 def _linked(kernel: Kernel, signature: tuple[object, ...], processor: Processor, checked: bool) -> int:
-    recipe = f"{_sources()} {llvmlite.__version__} {kernel.__module__} {signature} {processor} {checked}"
+    recipe = f"{toolchain()} {kernel.__module__} {signature} {processor} {checked}"
     recipe_hash = hashlib.sha256(recipe.encode()).hexdigest()
     name = f"{kernel.__name__}_{recipe_hash[:NAME_DIGITS]}"
     path = cache_folder() / "kernels" / name
@@ -123,9 +123,11 @@ def _linker() -> binding.ExecutionEngine:
 
 
 @cache
-def _sources() -> str:
+def toolchain() -> str:
+    """What all machine code depends on: the kernels' sources, LLVM, and the system's kind of object files."""
     files = sorted(Path(__file__).parent.glob("*.py"))
-    return hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+    sources = hashlib.sha256(b"".join(file.read_bytes() for file in files)).hexdigest()
+    return f"{sources} {llvmlite.__version__} {binding.get_process_triple()}"
 
 
 def _read(path: Path) -> bytes | None:

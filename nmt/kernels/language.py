@@ -16,7 +16,7 @@ from typing import Any
 
 from llvmlite import ir
 
-LANES = 16  # of a vector: one AVX-512 register, or two of AVX2
+LANES = 16  # of a vector: one AVX-512 register, two of AVX2, or four of Arm
 
 BOOL = ir.IntType(1)
 INDEX = ir.IntType(64)

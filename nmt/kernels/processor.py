@@ -13,16 +13,21 @@ class Processor:
     vnni: str  # LLVM's name for the extension with one instruction for a dot product of bytes; empty if there is none
     tile_heights: tuple[int, ...]  # rows of a product at a time, as many as the registers hold, then fewer for the rest
     tile_width: int  # and its columns at a time
+    is_arm: bool = False
 
 
 AVX512_VNNI = Processor("x86-64-v4", vnni="avx512vnni", tile_heights=(6, 4, 1), tile_width=64)
 AVX_VNNI = Processor("x86-64-v3", vnni="avxvnni", tile_heights=(6, 4, 1), tile_width=16)
 AVX2 = Processor("x86-64-v3", vnni="", tile_heights=(4, 1), tile_width=16)
+# Four of its 32 registers make a vector: 24 hold the sums, 4 the weights, and the rest the inputs.
+ARM_DOT = Processor("generic", vnni="dotprod", tile_heights=(6, 4, 1), tile_width=16, is_arm=True)
 
 
 def processors() -> list[Processor]:
     """All kinds whose kernels run here, the fastest first."""
     capability, has = torch.backends.cpu.get_cpu_capability(), torch.cpu.get_capabilities()
+    if has.get("dot") and sys.platform in ("linux", "darwin"):
+        return [ARM_DOT]
     if sys.platform != "linux" or capability not in ("AVX2", "AVX512"):
         return []
     found = [AVX512_VNNI] if capability == "AVX512" and has.get("avx512_vnni") else []
@@ -35,3 +40,9 @@ def processors() -> list[Processor]:
 def this_processor() -> Processor | None:
     """None where there are no kernels. The variables that hold torch's own back hold these back too."""
     return next(iter(processors()), None)
+
+
+def measured_processor() -> Processor | None:
+    """For training and tagging, which gain only if our products beat torch's. On Arm, nobody has timed that."""
+    processor = this_processor()
+    return None if processor and processor.is_arm else processor

@@ -11,7 +11,18 @@ from nmt.kernels.activations import ACTIVATIONS
 from nmt.kernels.language import FLOATS, INDEX, INTS, LANES, Value, Variable, builder, converted, loop, shuffled, when
 from nmt.kernels.matrix import Lanes, Matrix, parts
 from nmt.kernels.processor import Processor
-from nmt.kernels.vectors import across, dot4, floats, fma, lanes_where, maximum, minimum, rounded
+from nmt.kernels.vectors import (
+    LOWERED_BY,
+    across,
+    dot4,
+    floats,
+    fma,
+    lanes_where,
+    lowered_dot4,
+    maximum,
+    minimum,
+    rounded,
+)
 
 LOW, STEP = 0, 1  # the columns of a quantised x's `ranges`
 SCALE, TOTAL, BIAS = 0, 1, 2  # the three `terms` of a row of W; its total is scale * sum(w)
@@ -69,7 +80,8 @@ def product(
         done, fetched = Variable(0), Variable(0)
         for height in processor.tile_heights:
             for first in loop(rows - (height - 1), height, done):
-                tile = _Tile(panel, [first + row for row in range(height)], processor)
+                kind = _LoweredTile if processor.is_arm else _Tile
+                tile = kind(panel, [first + row for row in range(height)], processor)
                 for quad in loop(quads):
                     # A large model's weights come from memory. The first tiles fetch the next panel while they work.
                     panels.quads.prefetch(panel + 1, fetched + quad * LANES)
@@ -142,7 +154,10 @@ class _Tile:
         for row, totals in zip(self.rows, self.totals, strict=True):
             inputs = x.quads[row, quad]
             for total, weight in zip(totals, weights, strict=True):
-                total.set(dot4(total, inputs, weight, self.processor))
+                total.set(self.dot4(total, inputs, weight))
+
+    def dot4(self, total: Value, inputs: Value, weights: Value) -> Value:
+        return dot4(total, inputs, weights, self.processor)
 
     def store(self, out: Matrix, ranges: Matrix, terms: Matrix, activation: str | None) -> None:
         for start, totals in zip(self.starts, zip(*self.totals, strict=True), strict=True):
@@ -151,3 +166,18 @@ class _Tile:
             for row, total in zip(self.rows, totals, strict=True):
                 y = fma(floats(total), scale * ranges[row, STEP], fma(weight_total, ranges[row, LOW], bias))
                 out[row, part] = ACTIVATIONS[activation](y)
+
+
+class _LoweredTile(_Tile):
+    """For Arm, and only over all quads: what the lowered inputs leave out is then a multiple of sum(w)."""
+
+    def dot4(self, total: Value, inputs: Value, weights: Value) -> Value:
+        return lowered_dot4(total, inputs, weights)
+
+    def store(self, out: Matrix, ranges: Matrix, terms: Matrix, activation: str | None) -> None:
+        for start, totals in zip(self.starts, zip(*self.totals, strict=True), strict=True):
+            part = Lanes(self.panel * self.processor.tile_width + start)
+            weight_sum = rounded(terms[TOTAL, part] / maximum(terms[SCALE, part], 2.0**-126))  # padding has no scale
+            for total in totals:
+                total += weight_sum * LOWERED_BY  # in integers, so that the result is VNNI's to the last bit
+        super().store(out, ranges, terms, activation)

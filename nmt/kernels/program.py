@@ -83,7 +83,7 @@ class Program:
                 self._runs[threads] = partial(ctypes.CFUNCTYPE(None, ctypes.c_void_p)(code), addresses)
             else:
                 progress = Buffer("int64", rows=2)
-                code, addresses = self._prepared(replay.together, *arguments, progress)
+                code, addresses = self._prepared(replay.together, *arguments, progress, self.processor)
                 self._runs[threads] = partial(_run_together, code, addresses, progress, threads)
         return self._runs[threads]
 

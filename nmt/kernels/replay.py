@@ -6,11 +6,13 @@ from time import perf_counter, thread_time
 from llvmlite import ir
 
 from nmt.kernels.compiler import CALL
-from nmt.kernels.language import ADDRESS, Value, builder, intrinsic, loop, repeat, when
+from nmt.kernels.language import ADDRESS, INT, Value, builder, intrinsic, loop, repeat, when
 from nmt.kernels.matrix import Matrix
+from nmt.kernels.processor import Processor
 
 KERNEL, ARGUMENTS, AFTER = 0, 1, 2  # the columns of a tape; a call may start once AFTER calls have ended
 STARTED, ENDED = 0, 1  # the two counts of `progress`
+WHOLE_SYSTEM = 15  # the only option that Arm's `isb` has
 
 STEPS_TO_WAKE = 2  # what a sleeping team may lose at first
 REST_FACTOR, LONGEST_REST = 100, 5.0  # seconds of rest for each second lost, and at most
@@ -21,7 +23,7 @@ def alone(tape: Matrix, calls: Value) -> None:
         _call(tape, call)
 
 
-def together(tape: Matrix, calls: Value, progress: Matrix) -> None:
+def together(tape: Matrix, calls: Value, progress: Matrix, processor: Processor) -> None:
     """Each thread takes the next call that is ready. So none waits for one that lost its core between calls."""
     emit = builder.get()
     (started, word), (ended, _) = progress.place(STARTED), progress.place(ENDED)
@@ -36,6 +38,14 @@ def together(tape: Matrix, calls: Value, progress: Matrix) -> None:
             with when(Value(emit.extract_value(exchange, 1))):
                 _call(tape, call)
                 emit.atomic_rmw("add", ended, word(1), "acq_rel")
+        _pause(processor)
+
+
+def _pause(processor: Processor) -> None:
+    """A short wait in a spinning loop. Most Arm cores ignore their `yield`, so a barrier takes its place."""
+    if processor.is_arm:
+        intrinsic("aarch64.isb", ir.VoidType(), INT(WHOLE_SYSTEM))
+    else:
         intrinsic("x86.sse2.pause", ir.VoidType())
 
 

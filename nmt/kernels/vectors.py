@@ -29,6 +29,8 @@ from nmt.kernels.processor import AVX512_VNNI, Processor
 
 Combine = Callable[[Value, Value], Value]
 
+LOWERED_BY = 128  # which makes an unsigned byte a signed one
+
 
 def maximum(a: Value, b: Operand) -> Value:
     return where(a > b, a, b)
@@ -45,6 +47,10 @@ def fma(a: Operand, b: Operand, c: Operand) -> Value:
 
 def floats(x: Operand) -> Value:
     return Value(converted(x, FLOATS))
+
+
+def _ints(x: Operand) -> Value:
+    return Value(converted(x, INTS))
 
 
 def rounded(x: Value) -> Value:
@@ -105,7 +111,9 @@ def lanes_where(condition: Value) -> Iterator[Value]:
 
 def dot4(total: Value, unsigned: Value, signed: Value, processor: Processor) -> Value:
     """Add to each lane of `total` the dot product of its four `unsigned` bytes and its four `signed` ones."""
-    unsigned = Value(converted(unsigned, INTS))
+    if processor.is_arm:
+        return lowered_dot4(total, unsigned, signed) - lowered_dot4(_ints(0), _ints(0), signed)
+    unsigned = _ints(unsigned)
     if processor == AVX512_VNNI:
         return intrinsic("x86.avx512.vpdpbusd.512", INTS, total.code, unsigned.code, signed.code)
     halves, ints, shorts = [], ir.VectorType(INT, 8), ir.VectorType(ir.IntType(16), 16)
@@ -119,3 +127,16 @@ def dot4(total: Value, unsigned: Value, signed: Value, processor: Processor) -> 
             quads = intrinsic("x86.avx2.pmadd.wd", ints, pairs.code, shorts(1))
             halves.append(Value(builder.get().add(so_far.code, quads.code)))
     return shuffled(halves[0], halves[1], range(LANES))
+
+
+def lowered_dot4(total: Value, unsigned: Value, signed: Value) -> Value:
+    """`dot4` with each `unsigned` byte LOWERED_BY less. That is half the work on Arm, which multiplies signed bytes."""
+    top_bits = int.from_bytes([LOWERED_BY] * 4, signed=True)
+    lowered = Value(builder.get().xor(converted(unsigned, INTS), INTS(top_bits)))
+    quarters, ints, bytes_ = [], ir.VectorType(INT, 4), ir.VectorType(ir.IntType(8), 16)
+    for start in range(0, LANES, 4):
+        so_far, *factors = (shuffled(x, x, range(start, start + 4)) for x in (total, signed, lowered))
+        a, b = (reinterpreted(factor, bytes_) for factor in factors)
+        quarters.append(intrinsic("aarch64.neon.sdot.v4i32.v16i8", ints, so_far.code, a.code, b.code))
+    halves = shuffled(quarters[0], quarters[1], range(8)), shuffled(quarters[2], quarters[3], range(8))
+    return shuffled(*halves, range(LANES))

@@ -9,7 +9,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from nmt.kernels.processor import Processor, this_processor
+from nmt.kernels.processor import Processor, measured_processor
 
 WIDTH_STEP = 64  # the kernels work in whole tiles
 MIN_WIDTH = 128  # below it, quantising costs what the product saves
@@ -45,7 +45,7 @@ def train_with_int8(model: nn.Module) -> None:
     """For the layers that gain by it, where there are kernels for the processor."""
     for layer in model.modules():
         if isinstance(layer, Linear) and not any(n < MIN_WIDTH or n % WIDTH_STEP for n in layer.weight.shape):
-            layer.processor = this_processor()
+            layer.processor = measured_processor()
 
 
 class _Int8Product(torch.autograd.Function):

@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
-from nmt.kernels.processor import this_processor
+from nmt.kernels.processor import measured_processor
 from nmt.layers.dropout import Dropout
 from nmt.layers.recurrent import Int8Recurrent, Recurrent
 from nmt.tagging.encoded import Inputs
@@ -139,7 +139,7 @@ class Ensemble(nn.Module):
 
     def with_int8(self) -> "Ensemble":
         """For tagging alone: the same networks, with int8 LSTM layers where there are kernels for them."""
-        layers, processor = [layer for member in self.members for layer in member.layers], this_processor()
+        layers, processor = [layer for member in self.members for layer in member.layers], measured_processor()
         if not (processor and self.device.type == "cpu" and all(map(Int8Recurrent.suits, layers))):
             return self
         stand_ins: dict[int, Any] = {id(layer): Int8Recurrent(layer, processor) for layer in layers}

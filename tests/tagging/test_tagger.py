@@ -11,11 +11,12 @@ import numpy as np
 import pytest
 import torch
 import treebank
+from processor_kinds import FIRST_AND_LAST
 
 import nmt
 from nmt.folder import read_json, read_tensors
 from nmt.hardware import Hardware
-from nmt.kernels.processor import AVX2, this_processor
+from nmt.kernels.processor import measured_processor, this_processor
 from nmt.layers.recurrent import Int8Recurrent, Recurrent
 from nmt.tagging import train as training
 from nmt.tagging.corpus import tags_of, terms_of
@@ -61,7 +62,7 @@ def test_two_one_way_layers_equal_torchs_packed_bidirectional_one():
 
 @pytest.mark.skipif(not this_processor(), reason="there are no kernels for this processor")
 @pytest.mark.parametrize("bidirectional", [False, True])
-@pytest.mark.parametrize("processor", {AVX2, this_processor()})
+@pytest.mark.parametrize("processor", FIRST_AND_LAST)
 def test_the_int8_lstm_is_close_to_torchs_and_a_sentence_does_not_depend_on_its_batch(processor, bidirectional):
     layer, x = Recurrent("lstm", 128, 64, bidirectional), torch.randn(30, 9, 128)
     lengths = torch.randint(1, 10, (30,)).sort(descending=True).values
@@ -72,7 +73,7 @@ def test_the_int8_lstm_is_close_to_torchs_and_a_sentence_does_not_depend_on_its_
 
 def test_the_default_shape_tags_alike_through_its_kernels(train):
     tagger = nmt.Tagger.load(train(embedding=64, hidden=64, networks=2, steps=40))
-    assert isinstance(tagger._fastest.members[0].layers[0], Int8Recurrent) == bool(this_processor())
+    assert isinstance(tagger._fastest.members[0].layers[0], Int8Recurrent) == bool(measured_processor())
     floats = [tagger.vocabulary.tags[tag] for tag in logits(tagger, terms_of(TEST)).argmax(-1)]
     assert list(itertools.chain(*tagger.tag(terms_of(TEST)))) == floats
 
