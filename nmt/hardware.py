@@ -14,7 +14,8 @@ from nmt.errors import UserError
 
 log = logging.getLogger(__name__)
 
-DEVICES = ("cuda", "mps", "cpu")  # in order of preference
+DEVICES = ("cuda", "mps", "cpu")  # in order of preference, for training
+INFERENCE_DEVICES = ("cuda", "cpu")  # Apple's GPU has never been tried, and has none of the fast paths
 
 
 @dataclass(frozen=True)
@@ -25,8 +26,9 @@ class Hardware:
 
     @classmethod
     def choose(cls, device: str | None = None, precision: str | None = None, threads: int | None = None) -> "Hardware":
+        """For inference."""
         if device is None:
-            device = next(filter(_is_usable, DEVICES))
+            device = next(filter(_is_usable, INFERENCE_DEVICES))
         elif device not in DEVICES:
             raise UserError(f"device = {device!r}: choose one of {', '.join(DEVICES)}.")
         elif not _is_usable(device):
@@ -34,6 +36,10 @@ class Hardware:
         bf16 = precision == "bf16" if precision else _has_bf16(device)
         with cores.limited(threads):
             return cls(torch.device(device), torch.bfloat16 if bf16 else torch.float32, cores.count())
+
+    @classmethod
+    def for_training(cls, device: str | None, precision: str | None, threads: int | None) -> "Hardware":
+        return cls.choose(next(filter(_is_usable, DEVICES)) if device is None else device, precision, threads)
 
     @contextmanager
     def in_use(self) -> Iterator[None]:

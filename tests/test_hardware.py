@@ -68,6 +68,12 @@ def test_the_cpu_stays_the_device_to_the_end_of_a_run_and_in_every_command(cli, 
     assert [cli(*command, "--device", "cpu", "--threads", 1).exit_code for command in commands] == [0] * len(commands)
 
 
+def test_apples_gpu_is_the_default_only_for_training(monkeypatch):
+    monkeypatch.setattr(hardware, "_is_usable", lambda device: device != "cuda")
+    chosen = Hardware.choose(), Hardware.choose("mps"), Hardware.for_training(None, None, None)
+    assert [each.device.type for each in chosen] == ["cpu", "mps", "mps"]
+
+
 def test_the_default_is_the_containers_quota(monkeypatch):
     monkeypatch.setattr("loky.cpu_count", lambda: 1)
     assert (Hardware.choose().threads, Hardware.choose(threads=3).threads) == (1, 3)

@@ -22,7 +22,9 @@ Resume = Annotated[bool, Option("--resume", help="Continue the run that this com
 
 TrainedModel = Annotated[Path, Option(help="The folder that training wrote.", metavar="DIR")]
 Threads = Annotated[int | None, Option(help="Cores to use. [default: all]", min=1)]
-Device = Annotated[Literal["cpu", "cuda", "mps"] | None, Option(help="[default: a GPU if there is one]")]
+Device = Annotated[
+    Literal["cpu", "cuda", "mps"] | None, Option(help="[default: cuda if there is one; for training, mps next; or cpu]")
+]
 Source = Annotated[str | None, Option(help="Language to translate from. [default: the model's]", metavar="CODE")]
 Target = Annotated[str | None, Option(help="Language to translate into. [default: the model's]", metavar="CODE")]
 Model = Annotated[

@@ -105,7 +105,7 @@ def conduct(
     """
     settings = request.settings
     deadline = (began or time.monotonic()) + 60 * (settings.minutes or math.inf)
-    hardware = Hardware.choose(settings.device, settings.precision, threads)
+    hardware = Hardware.for_training(settings.device, settings.precision, threads)
     gpus = range(torch.cuda.device_count() if hardware.device.type == "cuda" else 0)
     with ranks.joined(hardware), hardware.in_use(), torch.random.fork_rng(gpus), ExitStack() as stack:
         folder = Path()
