@@ -1,6 +1,7 @@
 """Markdown, with GitHub's extensions and HTML in it. pulldown-cmark (pyromark) tells where each part stands."""
 
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import pyromark
@@ -8,6 +9,7 @@ from pyromark import Options
 
 from nmt.documents.document import Document
 from nmt.documents.html import TEMPLATE, Flow
+from nmt.documents.markdown_anchors import Event, Outline, anchored
 from nmt.documents.markdown_writing import EMPHASIS, writer
 from nmt.documents.segments import LINE_BREAK, Piece
 from nmt.documents.source import File, Source, positions
@@ -37,22 +39,41 @@ _KEPT_WORD = re.compile(
     re.VERBOSE,
 )
 _LONE_TAG = re.compile(r"\s*<[^<>]*>[ \t]*\r?\n")
+_MAY_LINK_TO_A_HEADING = re.compile(r"""(?:\]\(|\]:|=)[\s<"']*#""")
 _TITLE = re.compile(r"""\s("(?:[^"\\]|\\.)*"|'(?:[^'\\]|\\.)*')\s*\)$""")
 
 
 def read(file: File) -> Document:
     source = Source(file)
     splice = Splice(source.text)
-    text = re.sub("\r(?!\n)", "\n", source.text)  # a lone CR ends a line too; positions stay the same
+    reader = _Reader(file, source, splice, _with_line_feeds(source.text))
+    for event in _events(source.text):
+        reader.take(*event)
+    reader.flow.finish()
+
+    def encode(translated: str) -> bytes:
+        if _MAY_LINK_TO_A_HEADING.search(source.text):
+            translated = anchored(translated, Outline(_events(translated)), Outline(_events(source.text)))
+        return source.encode(translated)
+
+    return Document.of(file, source, splice, encode)
+
+
+def _with_line_feeds(text: str) -> str:
+    """A lone CR ends a line too. Positions stay the same."""
+    return re.sub("\r(?!\n)", "\n", text)
+
+
+def _events(text: str) -> Iterator[Event]:
+    text = _with_line_feeds(text)
     front_matter = _FRONT_MATTER.match(text)
     skipped = front_matter.end() if front_matter else 0
     body = text[skipped:]
     position = positions(body.encode())
-    reader = _Reader(file, source, splice, text)
-    for event, span in pyromark.events_with_range(body, options=_OPTIONS):
-        reader.take(*_named(event), skipped + position(span["start"]), skipped + position(span["end"]))
-    reader.flow.finish()
-    return Document.of(file, source, splice, source.encode)
+    for variant, span in pyromark.events_with_range(body, options=_OPTIONS):
+        event, content = _named(variant)
+        name, details = _named(content) if event in ("Start", "End") else ("", content)
+        yield event, name, details, skipped + position(span["start"]), skipped + position(span["end"])
 
 
 def _named(variant: Any) -> tuple[str, Any]:
@@ -72,8 +93,7 @@ class _Reader:
         self._break: Piece | None = None  # a hard one, which takes in the next line's indent and quote marks
         self._is_in_paragraph = self._begins_line = False
 
-    def take(self, event: str, content: Any, start: int, end: int) -> None:
-        name, details = _named(content) if event in ("Start", "End") else ("", None)
+    def take(self, event: str, name: str, details: Any, start: int, end: int) -> None:
         if event == "Start":
             if name == "Heading" and not self._text.startswith("#", start):
                 name = "UnderlinedHeading"
@@ -92,7 +112,7 @@ class _Reader:
             if event == "Text" and self._done < start and self._text[start - 1] == "\\":
                 start -= 1  # the parser leaves an escape's backslash out
             self._begin_inline(start)
-            self._inline(name or event, details or content, start, end)
+            self._inline(name or event, details, start, end)
 
     def _end_block(self) -> None:
         if self._is_in_paragraph:

@@ -140,7 +140,9 @@ def _same_html(source: Path, result: Path) -> bool:
 
 
 def _same_markdown(source: Path, result: Path) -> bool:
-    first, second = (MARKDOWN.render(path.read_text(encoding="utf-8")) for path in (source, result))
+    """But for the anchors that linked headings get."""
+    texts = (re.sub(r'<a id="[^"]*"></a>', "", path.read_text(encoding="utf-8")) for path in (source, result))
+    first, second = map(MARKDOWN.render, texts)
     return _tree(lxml.html.fromstring(first)) == _tree(lxml.html.fromstring(second))
 
 

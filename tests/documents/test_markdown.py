@@ -61,6 +61,34 @@ def test_all_else_stays(text, expected):
     assert translated(text, "a.md") == expected
 
 
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("# a b\n# c d\n[x](#a-b) [y](#a-b)", '# <a id="a-b"></a>b a\n# d c\n[y](#a-b) [x](#a-b)'),
+        ("---\nk: v\n---\r\n> é b\r\n> ==\r\n\r\n[1]\n\n[1]: #%C3%A9-b", '\r\n> <a id="é-b"></a>b é\r\n> ==\r\n'),
+        ("# a b\n# a b\n<a href='#a-b-1'>x</a>", '# b a\n# <a id="a-b-1"></a>b a\n'),
+        ("# a `b()`\n[x](#a-b)", '# <a id="a-b"></a>`b()` a\n'),
+        ("# ü & b\n[x](#u-b) [x](#ü--b)", '# <a id="u-b"></a><a id="ü--b"></a>b & ü\n'),
+        ("# a \\*b\n[x](#a-b)", '# <a id="a-b"></a>\\*b a\n'),
+    ],
+)
+def test_a_linked_heading_keeps_its_name(text, expected):
+    assert expected in translated(text, "a.md", backwards)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "# a\n\nb c [x](#a)",
+        "# a b {#a-b}\n[x](#a-b)",
+        "<a name=a-b></a>\n\n# a b\n[x](#a-b)",
+        "# a b\n`[x](#a-b)` [x](other.md#a-b) [x](#) [x](#c)",
+    ],
+)
+def test_no_anchor_is_added_that_no_link_needs(text):
+    assert "<a id" not in translated(text, "a.md", backwards)
+
+
 def test_emphasis_that_delimiters_cannot_mark_becomes_html():
     pair = [Tag(Role.OPEN, 0), "Hinweis:", Tag(Role.CLOSE, 0), "Text"]
     assert translated("**Note:** text", "a.md", lambda _: pair) == "<strong>Hinweis:</strong>Text"
