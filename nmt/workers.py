@@ -1,25 +1,34 @@
-"""Forked copies of this process, for work that is partly Python and so cannot share cores through threads."""
+"""Work on several cores: in forked copies of this process, which share no GIL, or in threads where those are unsafe."""
 
+import ctypes
 import gc
 import os
 import signal
+import sys
 import threading
 import warnings
 import weakref
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from contextvars import copy_context
 from multiprocessing.connection import Connection, Pipe
+from pathlib import Path
 from typing import Any, NoReturn, TypeVar
 
 from nmt.errors import UserError
 
 Result = TypeVar("Result")
 
+OPEN_FILES = Path("/proc/self/fd")
+CAN_FORK = sys.platform == "linux" and OPEN_FILES.is_dir()  # macOS's own libraries may crash in a forked child
+
 
 class Workers:
     """Each is forked when first needed and then kept, so it shares the memory of whatever was loaded by then.
 
-    They must not compute with torch, whose thread pool does not survive a fork.
+    They must not compute with torch, whose thread pool does not survive a fork. Without CAN_FORK they are threads,
+    which gain only while `function` has let go of the GIL. New processes would each need their own torch and model.
     """
 
     def __init__(self) -> None:
@@ -30,6 +39,8 @@ class Workers:
         """`function(*job)` for all jobs at once, the first in this process. Every call must give the same function."""
         if len(jobs) == 1:
             return [function(*jobs[0])]
+        if not CAN_FORK:
+            return _in_threads(function, jobs)
         if self._owner != os.getpid():  # the program has forked, and those children are its parent's
             self._children, self._owner, self._busy = [], os.getpid(), threading.Lock()
         with self._busy:
@@ -49,6 +60,25 @@ class Workers:
             if isinstance(result, Exception):
                 raise result
         return results
+
+
+def _in_threads(function: Callable[..., Result], jobs: Sequence[tuple[Any, ...]]) -> list[Result]:
+    working: set[int] = set()
+
+    def work(job: tuple[Any, ...]) -> Result:
+        working.add(threading.get_ident())
+        try:
+            return function(*job)
+        finally:
+            working.discard(threading.get_ident())
+
+    with ThreadPoolExecutor(len(jobs) - 1) as pool:
+        try:
+            others = [pool.submit(copy_context().run, work, job) for job in jobs[1:]]
+            return [function(*jobs[0]), *(other.result() for other in others)]
+        finally:
+            for thread in working.copy():  # Ctrl-C reaches only the main thread, which would then wait for these
+                ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(thread), ctypes.py_object(KeyboardInterrupt))
 
 
 class Child:
@@ -71,7 +101,7 @@ def _serve(function: Callable[..., object], pipe: Connection) -> NoReturn:
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         # The parent's pipes, sockets and locks must close when it closes them.
-        for descriptor in {int(name) for name in os.listdir("/proc/self/fd")} - {2, pipe.fileno()}:  # noqa: PTH208
+        for descriptor in {int(file.name) for file in OPEN_FILES.iterdir()} - {2, pipe.fileno()}:
             os.closerange(descriptor, descriptor + 1)
         while True:
             job = pipe.recv()

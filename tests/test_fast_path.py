@@ -22,6 +22,7 @@ from nmt.translation.scoring import bleu
 from nmt.translation.training import tuning
 from nmt.translation.training.lexicon import learn_shortlist
 from nmt.weights import release_pages
+from nmt.workers import CAN_FORK
 
 pytestmark = pytest.mark.skipif(not this_processor(), reason="there are no kernels for this processor")
 
@@ -39,13 +40,14 @@ def pairs(toy_model):
 
 
 @pytest.mark.parametrize("beam", [1, 4])
-def test_the_default_is_fast_and_translates_alike_on_any_number_of_workers(toy_model, beam):
+def test_the_default_is_fast_and_translates_alike_on_any_number_of_workers(toy_model, beam, monkeypatch):
     results = []
-    for workers, batch_size in [(1, None), (3, 7)]:
+    for workers, batch_size, forked in [(1, None, False), (3, 7, CAN_FORK), (3, None, False)]:
+        monkeypatch.setattr("nmt.workers.CAN_FORK", forked)
         translator = Translator.load(toy_model, threads=workers, device="cpu")
         assert not translator.engine.backend.uses_torch and translator.engine.workers == workers
         results.append(translator.n_best(["", *SOURCES * 4], beam, beam, batch_size))
-    assert results[0] == results[1]
+    assert results[0] == results[1] == results[2]
     exact = Translator.load(toy_model, exact=True).translate(SOURCES, beam)
     assert sum(ours[0].text == theirs for ours, theirs in zip(results[0][1:], exact, strict=False)) >= 58
 

@@ -21,8 +21,9 @@ TRANSLATORS_KEPT = 64  # one model may have ten thousand pairs
 
 
 class Models:
-    def __init__(self, makers: dict[Pair, Callable[[], "Translator"]], cores: int, may_fork: bool) -> None:
-        self.pairs, self.cores, self.may_fork = list(makers), cores, may_fork
+    def __init__(self, makers: dict[Pair, Callable[[], "Translator"]], cores: int, side_by_side: bool) -> None:
+        """`side_by_side` means that several workers may translate at once."""
+        self.pairs, self.cores, self.side_by_side = list(makers), cores, side_by_side
         self.translator = lru_cache(TRANSLATORS_KEPT)(lambda pair: makers[pair]())
 
     @classmethod
@@ -47,7 +48,7 @@ class Models:
             Engine.load(model, exact, threads, device, *_first_pair(model, hardware, source, target))
             for model in models
         ]
-        may_fork = not any(engine.backend.uses_torch for engine in engines)
+        side_by_side = not any(engine.backend.uses_torch for engine in engines)
         makers: dict[Pair, Callable[[], Translator]] = {}
         for model, engine in zip(models, engines, strict=True):
             if UNDETERMINED in (engine.package.source, engine.package.target):
@@ -55,8 +56,8 @@ class Models:
             new = {pair: codes for pair, codes in _pairs(engine, source, target).items() if pair not in makers}
             if not new:
                 raise UserError(f"{model}: an earlier --model has its languages. Give each a server of its own.")
-            makers |= {pair: partial(_translator, engine, *codes, search, may_fork) for pair, codes in new.items()}
-        return cls(makers, hardware.threads, may_fork)
+            makers |= {pair: partial(_translator, engine, *codes, search, side_by_side) for pair, codes in new.items()}
+        return cls(makers, hardware.threads, side_by_side)
 
 
 def _first_pair(

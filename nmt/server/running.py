@@ -19,7 +19,7 @@ from nmt.server.lanes import BATCH_SIZE, Lane
 from nmt.server.models import Models
 from nmt.server.pairs import Pairs
 from nmt.server.settings import Access, Limits
-from nmt.server.workers import Forked, Threaded
+from nmt.server.workers import Threaded, on_a_core
 
 log = logging.getLogger(__name__)
 
@@ -28,6 +28,7 @@ KEEP_ALIVE_SECONDS = 75  # longer than nginx's, so that it never reuses a connec
 # The guards load their tables on first need. Loaded before the fork, those are shared and delay no request.
 WARM_UP = "Anna Zwingli paid USD 1,500.25 for 3 miles at 5 pm. Who lives in Łódź? See <b>https://example.org</b>."
 HEAD_BYTES = 1 << 17  # of a URL and its headers
+OPEN_MAX = 10240  # files; macOS starts at 256, calls its limit infinite, and may refuse more than this
 
 _UPGRADE = re.compile(rb"\A((?:[^\r\n]++\r\n)+?)upgrade:[^\r\n]*+\r\n", re.IGNORECASE)  # with the lines before it
 
@@ -82,10 +83,10 @@ def serve(listener: socket.socket, models: Models, access: Access, limits: Limit
 
 def _lanes(models: Models) -> dict[str, Lane]:
     """Each has a worker for each core, so the system itself puts short requests before long ones."""
-    if models.may_fork:
+    if models.side_by_side:
         return {
-            "short": Lane([Forked(models) for _ in range(models.cores)]),
-            "long": Lane([Forked(models, LONG_NICENESS) for _ in range(models.cores)]),
+            "short": Lane([on_a_core(models) for _ in range(models.cores)]),
+            "long": Lane([on_a_core(models, LONG_NICENESS) for _ in range(models.cores)]),
         }
     thread = ThreadPoolExecutor(1)  # torch has one device or all cores, so the lanes take turns
     return {"short": Lane([Threaded(models, thread)], 8 * BATCH_SIZE), "long": Lane([Threaded(models, thread)])}
@@ -100,11 +101,12 @@ def _keep_text_out_of_logs() -> None:
 
 
 def _allow_many_connections() -> None:
-    with suppress(ImportError, ValueError, OSError):  # Windows has no such limit, and macOS may refuse
+    with suppress(ImportError, ValueError, OSError):  # Windows has no such limit
         import resource
 
-        _, most = resource.getrlimit(resource.RLIMIT_NOFILE)
-        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))
+        allowed, most = resource.getrlimit(resource.RLIMIT_NOFILE)
+        wanted = max(allowed, OPEN_MAX) if most == resource.RLIM_INFINITY else most
+        resource.setrlimit(resource.RLIMIT_NOFILE, (wanted, most))
 
 
 class _Protocol(HttpToolsProtocol):

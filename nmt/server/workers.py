@@ -1,4 +1,4 @@
-"""Where tasks are done, away from the event loop: in a forked process or, for a model that runs on torch, a thread."""
+"""Where tasks are done, away from the event loop: in a forked process or in a thread."""
 
 import asyncio
 import os
@@ -7,10 +7,11 @@ import socket
 import struct
 import traceback
 from collections.abc import Callable
-from concurrent.futures import Executor
+from concurrent.futures import Executor, ThreadPoolExecutor
 from functools import partial
 from typing import Any, Protocol
 
+from nmt import workers
 from nmt.errors import UserError
 from nmt.server.models import Models
 from nmt.workers import Child
@@ -100,3 +101,8 @@ class Threaded:
 
     def interrupt(self) -> None:
         """A thread cannot be stopped."""
+
+
+def on_a_core(models: Models, niceness: int = 0) -> Worker:
+    """One that works beside others. Only a process can have a lower priority."""
+    return Forked(models, niceness) if workers.CAN_FORK else Threaded(models, ThreadPoolExecutor(1))

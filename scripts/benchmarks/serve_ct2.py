@@ -28,5 +28,5 @@ class Substitute:
 if __name__ == "__main__":
     beam, batch_size, workers, threads, port = map(int, sys.argv[2:])
     substitute: Any = Substitute(Path(sys.argv[1]), beam, batch_size, threads)
-    models = Models({Pair("en", "de"): lambda: substitute}, workers, may_fork=True)
+    models = Models({Pair("en", "de"): lambda: substitute}, workers, side_by_side=True)
     running.serve(running.bound("127.0.0.1", port, may_be_public=False), models, Access(), Limits())

@@ -1,9 +1,10 @@
 """Timing several sides in turn, on chosen cores."""
 
 import os
+import sys
 import time
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from typing import TypeVar
 
 import torch
@@ -30,12 +31,12 @@ def _timed(side: Callable[[], Result]) -> tuple[float, Result]:
 
 @contextmanager
 def pinned(cores: int) -> Iterator[None]:
-    """Threads that start inside the block are held to these cores too."""
-    allowed = os.sched_getaffinity(0)
-    os.sched_setaffinity(0, sorted(allowed)[:cores])
-    torch.set_num_threads(cores)
-    try:
+    """Threads that start inside the block are held to these cores too. macOS lets us set only their number."""
+    with ExitStack() as undo:
+        if sys.platform == "linux":
+            allowed = os.sched_getaffinity(0)
+            os.sched_setaffinity(0, sorted(allowed)[:cores])
+            undo.callback(os.sched_setaffinity, 0, allowed)
+        torch.set_num_threads(cores)
+        undo.callback(torch.set_num_threads, THREADS)
         yield
-    finally:
-        os.sched_setaffinity(0, allowed)
-        torch.set_num_threads(THREADS)

@@ -1,6 +1,5 @@
 import json
 import shutil
-import sys
 from contextlib import ExitStack
 from pathlib import Path
 
@@ -8,6 +7,7 @@ import pytest
 import serving
 
 from nmt.translation.project import bundled_model
+from nmt.workers import CAN_FORK
 
 
 @pytest.fixture(scope="session")
@@ -26,11 +26,13 @@ def scripted(tmp_path_factory):
     """Starts a server with scripted_server.py's model, or gives the one that has these settings."""
     script, servers = Path(__file__).with_name("scripted_server.py"), {}
 
-    def start(cores=1, may_fork=True, keys=(), hosts=(), origins=(), **limits):
-        if may_fork and sys.platform != "linux":
+    def start(cores=1, workers=None, keys=(), hosts=(), origins=(), **limits):
+        """`workers` are "forked", "threads" or "one thread", and by default what this system has."""
+        workers = workers or ("forked" if CAN_FORK else "threads")
+        if workers == "forked" and not CAN_FORK:
             pytest.skip("workers are forked only on Linux")
         access = {"keys": keys, "hosts": hosts, "origins": origins}
-        settings = json.dumps({"cores": cores, "may_fork": may_fork, "limits": limits} | access)
+        settings = json.dumps({"cores": cores, "workers": workers, "limits": limits} | access)
         if settings not in servers or servers[settings].process.poll() is not None:
             folder = tmp_path_factory.mktemp("scripted")
             servers[settings] = stack.enter_context(serving.running(folder, script, folder, settings))

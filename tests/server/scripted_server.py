@@ -7,6 +7,7 @@ import sys
 import time
 from pathlib import Path
 
+from nmt import workers
 from nmt.progress import show_notes
 from nmt.server import running
 from nmt.server.models import Models
@@ -38,6 +39,7 @@ class Shouter:
 if __name__ == "__main__":
     show_notes()
     settings = json.loads(sys.argv[2])
-    models = Models({Pair("en", "de"): lambda: Shouter(Path(sys.argv[1]))}, settings["cores"], settings["may_fork"])
+    workers.CAN_FORK, side_by_side = settings["workers"] == "forked", settings["workers"] != "one thread"
+    models = Models({Pair("en", "de"): lambda: Shouter(Path(sys.argv[1]))}, settings["cores"], side_by_side)
     access = Access.of(settings["keys"], settings["hosts"], settings["origins"])
     running.serve(running.bound("127.0.0.1", 0, may_be_public=False), models, access, Limits(**settings["limits"]))

@@ -42,9 +42,9 @@ class Held:
         assert reply(self.connection).json == {"translatedText": self.text.upper()}
 
 
-@pytest.mark.parametrize("may_fork", [True, False])
-def test_requests_that_wait_share_a_batch_and_get_their_own_answers(scripted, may_fork):
-    server, texts = scripted(may_fork=may_fork), [f"text {number}" for number in range(20)]
+@pytest.mark.parametrize("workers", ["forked", "one thread"])
+def test_requests_that_wait_share_a_batch_and_get_their_own_answers(scripted, workers):
+    server, texts = scripted(workers=workers), [f"text {number}" for number in range(20)]
     held = Held(server)
     waiting = [server.begin(text) for text in texts]
     wait_for_requests(server, 21)
@@ -55,7 +55,7 @@ def test_requests_that_wait_share_a_batch_and_get_their_own_answers(scripted, ma
 
 @pytest.mark.parametrize("q", [["one", "two", "six", "ten"], LONG.split("\n")], ids=["short", "long"])
 def test_one_request_uses_all_cores(scripted, q):
-    server = scripted(cores=2)
+    server = scripted(cores=2, workers="forked")
     before = len(batches(server))
     assert server.translate(q).json["translatedText"] == [line.upper() for line in q]
     assert len({batch["worker"] for batch in batches(server)[before:]}) == 2
@@ -65,6 +65,14 @@ def test_a_long_request_does_not_hold_up_a_short_one(scripted):
     held = Held(scripted(), " " + "x" * SHORT_BYTES)
     assert scripted().translate("quick").json == {"translatedText": "QUICK"}
     held.release()
+
+
+def test_without_fork_each_core_has_a_thread_in_each_lane(scripted):
+    server = scripted(cores=2, workers="threads")
+    at_once = [Held(server, rest) for rest in ("", "", " " + "x" * SHORT_BYTES, " " + "y" * SHORT_BYTES)]
+    assert {held.worker for held in at_once} == {server.process.pid}
+    for held in at_once:
+        held.release()
 
 
 def test_long_requests_take_turns(scripted):
@@ -93,7 +101,7 @@ def test_work_for_a_client_that_has_gone_is_dropped(scripted):
 
 
 def test_a_huge_line_is_given_up_with_its_client(scripted):
-    server = scripted()
+    server = scripted(workers="forked")
     held = Held(server, " " + "x" * 3 * BATCH_SIZE)
     held.connection.close()
     wait_for(lambda: not psutil.pid_exists(held.worker))
@@ -102,7 +110,7 @@ def test_a_huge_line_is_given_up_with_its_client(scripted):
 
 
 def test_a_killed_worker_is_replaced_and_its_request_is_answered(scripted):
-    server = scripted(cores=2)
+    server = scripted(cores=2, workers="forked")
     held = Held(server)
     for worker in server.workers():  # the idle ones too
         worker.kill()
@@ -112,9 +120,9 @@ def test_a_killed_worker_is_replaced_and_its_request_is_answered(scripted):
     assert [worker.status() == psutil.STATUS_ZOMBIE for worker in server.workers()] == [False] * 4
 
 
-@pytest.mark.parametrize(("order", "may_fork"), [("die", True), ("raise", True), ("raise", False)])
-def test_a_request_that_breaks_its_worker_fails_alone_and_stays_out_of_the_log(scripted, order, may_fork):
-    server = scripted(may_fork=may_fork)
+@pytest.mark.parametrize(("order", "workers"), [("die", "forked"), ("raise", "forked"), ("raise", "one thread")])
+def test_a_request_that_breaks_its_worker_fails_alone_and_stays_out_of_the_log(scripted, order, workers):
+    server = scripted(workers=workers)
     held = Held(server)
     waiting = [server.begin(text) for text in ("before", f"{order} confidential", "after")]
     wait_for_requests(server, 4)

@@ -84,7 +84,7 @@ class Engine:
 
     @property
     def workers(self) -> int:
-        """How many processes may search at once."""
+        """How many workers may search at once."""
         return 1 if self.backend.uses_torch else self.hardware.threads
 
     def search(
