@@ -91,7 +91,7 @@ def program(*command: str) -> None:
     try:
         main(arguments)
     except SystemExit as ending:
-        if not ending.code and arguments[:1] == ["translate"]:
+        if not ending.code and arguments[:1] in (["translate"], ["attention"]):
             sys.stdout.flush()
             os._exit(0)  # all is written, and taking torch apart would cost as much as 2,000 more sentences
         raise

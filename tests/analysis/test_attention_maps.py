@@ -7,10 +7,12 @@ import subprocess
 
 import numpy as np
 import pytest
+from PIL import Image
 
 from nmt.analysis.attention import AttentionMap, label
 from nmt.analysis.page import write_page
 from nmt.analysis.plots import plot_grid
+from nmt.analysis.sheet import COLOURS, DPI, HeatMap, Label, Sheet
 
 HOSTILE = [
     "▁50%",
@@ -56,6 +58,18 @@ def test_the_page_in_a_browser(hostile, tmp_path):
         "images": 0,
         "requests": 0,
     }
+
+
+def test_a_picture_has_each_weight_and_label_in_its_place(tmp_path):
+    sheet = Sheet(3, 2, [HeatMap(np.array([[0, 1], [0.5, 0]]), 1, 0, 3, 1)])
+    sheet.labels += [Label("left", 1, 0.5, 9, before=1), Label("below", 2, 1, 9, before=1, upward=True)]
+    sheet.save(tmp_path / "sheet.png")
+    pixels = np.asarray(Image.open(tmp_path / "sheet.png").convert("RGB")) / 255
+    for x, y, shade in (1.5, 0.25, 0.0), (2.5, 0.25, 1.0), (1.5, 0.75, 0.5):
+        assert pixels[int(y * DPI), int(x * DPI)] == pytest.approx(COLOURS(shade)[:3], abs=0.02)
+    left, below = (np.argwhere(part[..., 0] < 0.3) / DPI for part in (pixels[:, :DPI], pixels[DPI:]))
+    assert [*left.min(0), *left.max(0)] == pytest.approx([0.45, 0.8, 0.54, 1], abs=0.03)
+    assert [*below.min(0), *below.max(0)] == pytest.approx([0, 1.95, 0.36, 2.04], abs=0.03)
 
 
 def test_labels_in_a_plot_stay_text(hostile, tmp_path, pdf_text):
