@@ -46,9 +46,10 @@ class Hardware:
         """torch's settings belong to the whole process, so they are ours only inside this block."""
         with ExitStack() as undo:
             undo.enter_context(cores.limited(self.threads))
-            if torch.get_num_threads() != self.threads:
+            threads = min(self.threads, cores.free.get() or self.threads)
+            if torch.get_num_threads() != threads:
                 undo.callback(torch.set_num_threads, torch.get_num_threads())
-                torch.set_num_threads(self.threads)
+                torch.set_num_threads(threads)
             if self.device.type == "cuda":  # cuDNN's attention compiles anew for every sentence length
                 undo.callback(torch.backends.cuda.enable_cudnn_sdp, torch.backends.cuda.cudnn_sdp_enabled())
                 torch.backends.cuda.enable_cudnn_sdp(False)

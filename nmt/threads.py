@@ -12,6 +12,8 @@ from nmt.errors import UserError
 OMP_PAUSE_SOFT = 1  # from omp.h
 
 _limit: ContextVar[int | None] = ContextVar("limit", default=None)
+# During a training run: the cores that other programs leave it, beyond which torch gets no threads.
+free: ContextVar[int | None] = ContextVar("free", default=None)
 
 
 def count() -> int:
@@ -22,6 +24,10 @@ def count() -> int:
 
     torch = sys.modules.get("torch")
     return min(loky.cpu_count(), torch.get_num_threads()) if torch else loky.cpu_count()
+
+
+def is_limited() -> bool:
+    return _limit.get() is not None
 
 
 @contextmanager

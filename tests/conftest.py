@@ -37,6 +37,7 @@ def offline(tmp_path_factory):
         patch.setenv("NMT_CACHE", str(tmp_path_factory.mktemp("cache")))
         patch.setenv("NMT_CHECK_KERNELS", "1")
         patch.delenv("NMT_CORPORA", raising=False)
+        patch.setattr("nmt.training.sharing.free_cores", lambda most: most)  # runs round alike on a busy machine too
         yield
 
 

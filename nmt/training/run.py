@@ -6,7 +6,7 @@ import shutil
 import signal
 import time
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, nullcontext
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Generic
@@ -14,6 +14,7 @@ from typing import Any, Generic
 import torch
 from torch import nn
 
+from nmt import threads as cores
 from nmt.config import build
 from nmt.errors import UserError
 from nmt.folder import (
@@ -31,6 +32,7 @@ from nmt.hardware import Hardware
 from nmt.training import memory, ranks
 from nmt.training.presets import Settings
 from nmt.training.request import Request, read_request
+from nmt.training.sharing import Share, giving_way
 from nmt.training.signals import on_signals
 from nmt.training.task import Task
 from nmt.training.trainer import Trainer
@@ -50,6 +52,7 @@ class Run(Generic[Settings]):
     started: float  # the time of day at which its first command began
     first_device: str  # whatever follows from the device follows from this one, wherever the run goes on
     deadline: float  # on the monotonic clock: the end of this command's minutes
+    share: Share | None = None  # of the cores; without one, the number of threads is fixed
 
     def resolved(self, fit: Callable[[Settings], Settings]) -> Settings:
         """The settings with none left at auto: those that config.json has from the run's start, or else `fit`'s."""
@@ -72,7 +75,7 @@ class Run(Generic[Settings]):
         """
         (self.folder / stage).mkdir(exist_ok=True)
         with memory.kept(sum(parameter.numel() for parameter in model.parameters())):
-            trainer = Trainer(model, task, settings, self.hardware, self.folder / stage, carried)
+            trainer = Trainer(model, task, settings, self.hardware, self.folder / stage, carried, self.share)
             tally = trainer.tally
             if closing_seconds and settings.minutes and not tally.step:  # a resumed run keeps the time that it had
                 tally.allowed_seconds = ranks.broadcast(self._seconds_left(closing_seconds()))
@@ -106,6 +109,7 @@ def conduct(
     settings = request.settings
     deadline = (began or time.monotonic()) + 60 * (settings.minutes or math.inf)
     hardware = Hardware.for_training(settings.device, settings.precision, threads)
+    gives_way = hardware.device.type == "cpu" and hardware.threads > 1 and not (threads or cores.is_limited())
     gpus = range(torch.cuda.device_count() if hardware.device.type == "cuda" else 0)
     with ranks.joined(hardware), hardware.in_use(), torch.random.fork_rng(gpus), ExitStack() as stack:
         folder = Path()
@@ -125,7 +129,8 @@ def conduct(
         else:
             record = read_request(folder)
             first_device = record["device"] or hardware.device.type
-            results = work(Run(folder, settings, hardware, record["started"], first_device, deadline))
+            with giving_way(hardware.threads) if gives_way else nullcontext() as share:
+                results = work(Run(folder, settings, hardware, record["started"], first_device, deadline, share))
             if results is not None:
                 write_json(folder / RESULTS, results)  # last: it is what marks a run as finished
         if ranks.is_main():

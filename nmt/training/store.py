@@ -22,6 +22,7 @@ class Tally:
     """How far a run has come."""
 
     step: int = 0
+    steps_on_fewer_threads: int = 0  # because other programs had the cores
     batches: int = 0
     tokens: int = 0
     seconds: float = 0.0

@@ -19,6 +19,7 @@ from nmt.progress import bar, duration
 from nmt.training import memory, ranks
 from nmt.training.schedule import Schedule
 from nmt.training.settings import TrainingSettings
+from nmt.training.sharing import Share
 from nmt.training.signals import on_signals
 from nmt.training.store import Store
 from nmt.training.task import Task
@@ -46,9 +47,11 @@ class Trainer:
         hardware: Hardware,
         folder: Path,
         carried: nn.Module | None = None,
+        share: Share | None = None,
     ) -> None:
         self.model = model.to(hardware.device).train()
         self.task, self.settings, self.hardware, self.folder = task, settings, hardware, folder
+        self.share = share
         self.parameters = sum(parameter.numel() for parameter in model.parameters())
         self.update = Updater(model, task, settings, hardware)
         parts = {"model": model, "optimizer": self.update.optimizer}
@@ -79,6 +82,7 @@ class Trainer:
         with on_signals(lambda *_: signalled.set()), bar(None, "Training", smoothing=0, **options) as shown:
             while self._progress() < 1 and not self._has_stalled():
                 began, rate = time.monotonic(), self.schedule.rate(tally.step, tally.seconds)
+                self._share_cores()
                 outcome = self.update(self._next_batches(), rate)
                 tally.step += 1
                 tally.tokens += outcome.tokens
@@ -104,6 +108,7 @@ class Trainer:
             "hardware": str(self.hardware),
             "parameters": self.parameters,
             "steps": tally.step,
+            "steps_on_fewer_threads": tally.steps_on_fewer_threads,
             "epochs": self.epochs_done,
             "best_step": tally.best_step,
             "train_seconds": tally.seconds,
@@ -111,6 +116,11 @@ class Trainer:
             "seconds_per_epoch": tally.update_seconds / self.epochs_done,
             "tokens_per_second": tally.tokens / tally.update_seconds,
         }
+
+    def _share_cores(self) -> None:
+        if self.share:
+            self.share.adapt()
+            self.tally.steps_on_fewer_threads += self.share.threads < self.share.most
 
     def _progress(self) -> float:
         return self.schedule.progress(self.tally.step, self.tally.seconds)
