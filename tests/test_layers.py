@@ -145,8 +145,9 @@ def test_int8_training_products_are_close_to_float_ones_whatever_the_threads(pro
     assert layer.processor == measured_processor()
     layer.processor = processor
     fast = results(x)
-    for ours, reference in zip(fast, plain, strict=True):
-        assert ((ours - reference).norm(dim=-1) < 0.02 * reference.norm(dim=-1)).all()
+    tolerances = 0.02, 0.02, 0.04, 0.02  # for the weights' gradient, tokens of all sizes share one scale
+    for ours, reference, tolerance in zip(fast, plain, tolerances, strict=True):
+        assert ((ours - reference).norm(dim=-1) < tolerance * reference.norm(dim=-1)).all()
     assert not torch.equal(fast[0], plain[0].to(dtype))
     assert torch.equal(layer(x[:1]), fast[0][:1])  # one thread's share alone
 

@@ -127,8 +127,8 @@ def test_two_ranks_stopped_and_resumed_equal_one_rank_with_twice_the_batch(toy_d
 
 @pytest.mark.skipif(not measured_processor(), reason="there are no kernels for this processor")
 def test_a_wide_model_learns_through_the_int8_products(toy_data, tmp_path, monkeypatch):
-    products, real = [], linear._multiply
-    monkeypatch.setattr(linear, "_multiply", lambda *given: products.append(1) or real(*given))
+    products, real = [], linear.multiply
+    monkeypatch.setattr(linear, "multiply", lambda *given: products.append(1) or real(*given))
     wide = {"d_model": 128, "d_k": 32, "d_ff": 128, "encoder_layers": 1, "decoder_layers": 1, "learning_rate": 0.004}
     run = train(toy_data, tmp_path, steps=120, precision=None, **wide)
     assert len(products) == 120 * 2 * 13  # forward and backward, in each of the 13 linear layers

@@ -1,13 +1,19 @@
-"""The int8 product for training, where the weights change at every step and must be packed anew, both ways round."""
+"""The int8 products for training, where both factors change at every step and must be quantised anew."""
 
-from nmt.kernels.language import FLOATS, INTS, LANES, Value, Variable, loop
-from nmt.kernels.matrix import Lanes, Matrix
+from dataclasses import replace
+from typing import Any
+
+from nmt.kernels.language import FLOATS, INTS, LANES, Value, Variable, loop, where
+from nmt.kernels.matrix import Lanes, Matrix, parts
 from nmt.kernels.processor import Processor
-from nmt.kernels.product import BIAS, SCALE, TINY, TOTAL, product, quantise, quantise_weights
+from nmt.kernels.product import BIAS, LOW, SCALE, STEP, TINY, TOTAL, product, quantise, quantise_weights
 from nmt.kernels.team import shared
-from nmt.kernels.vectors import floats, maximum, minimum, rounded
+from nmt.kernels.vectors import across, floats, fma, maximum, minimum, rounded
 
-ROWS_AT_ONCE = 96  # they stay in the cache from quantising to the last panel
+ROWS_AT_ONCE = 48  # they stay in the cache from quantising to the last panel
+COLUMNS_AT_ONCE = 64
+# Shares of 2^32 whose multiples fill a square most evenly: the inverse of the plastic number and of its square.
+DITHER_DOWN, DITHER_ACROSS = 0xC13FA9A9 - 2**32, 0x91E10DA5 - 2**32
 
 
 def multiply(
@@ -25,6 +31,67 @@ def multiply(
         count, scratch = minimum(rows - first, ROWS_AT_ONCE), (quantised.from_row(first), ranges.from_row(first))
         quantise(count, *scratch, x.from_row(first))
         product(count, out.from_row(first), *scratch, panels, terms, None, processor)
+
+
+def multiply_dithered(
+    counter: Matrix,
+    rows: Value,
+    out: Matrix,
+    x: Matrix,
+    quantised: Matrix,
+    ranges: Matrix,
+    panels: Matrix,
+    terms: Matrix,
+    processor: Processor,
+) -> None:
+    """The same for rows like a softmax's, with thousands of numbers that are too small for a step."""
+    for first in shared(counter, rows, ROWS_AT_ONCE):
+        stop = minimum(rows, first + ROWS_AT_ONCE)
+        for row in loop(stop, 1, Variable(first)):
+            span = _Span()
+            for part in parts(x.width):
+                span.cover(x[row, part])
+            levels = _Levels(across(span.low, minimum), across(span.high, maximum))
+            ranges[row, LOW], ranges[row, STEP] = levels.low[0], levels.step[0]
+            for part in parts(x.width):
+                quantised[row, part] = levels.of(x, row, part)
+        scratch = quantised.from_row(first), ranges.from_row(first)
+        product(stop - first, out.from_row(first), *scratch, panels, terms, None, processor)
+
+
+def multiply_transposed(
+    counter: Matrix,
+    rows: Value,
+    out: Matrix,
+    sums: Matrix,
+    x: Matrix,
+    quantised: Matrix,
+    ranges: Matrix,
+    panels: Matrix,
+    terms: Matrix,
+    processor: Processor,
+) -> None:
+    """x.T times what `pack_columns` made of as many rows, and the sums of x's columns."""
+    quads = depth(rows) // 4
+    quantised, panels = _as_wide(quantised, 4 * quads), _as_wide(panels, 4 * quads * processor.tile_width)
+    for first in shared(counter, x.width, COLUMNS_AT_ONCE):
+        columns = [Lanes(first + start) for start in range(0, COLUMNS_AT_ONCE, LANES)]
+        spans, totals = [_Span() for _ in columns], [Variable(0, FLOATS) for _ in columns]
+        for row in loop(rows):
+            x.prefetch(row + 16, first)
+            for part, span, total in zip(columns, spans, totals, strict=True):
+                span.cover(x[row, part])
+                total += x[row, part]
+        for part, span, total in zip(columns, spans, totals, strict=True):
+            sums[part], levels = total, _Levels(span.low, span.high)
+            for lane in range(LANES):
+                ranges[part.start + lane, LOW], ranges[part.start + lane, STEP] = levels.low[lane], levels.step[lane]
+            for quad in loop(quads):
+                joined = _joined([levels.of(x, minimum(quad * 4 + row, rows - 1), part) for row in range(4)])
+                for lane in range(LANES):
+                    quantised.quads[part.start + lane, quad] = joined[lane]
+        scratch = quantised.from_row(first), ranges.from_row(first)
+        product(Variable(COLUMNS_AT_ONCE), out.from_row(first), *scratch, panels, terms, None, processor)
 
 
 def pack_rows(
@@ -50,24 +117,74 @@ def pack_rows(
                 panels.quads[first // width, quad * width + column] = rows.quads[column, quad]
 
 
-def pack_columns(counter: Matrix, panels: Matrix, terms: Matrix, weights: Matrix, processor: Processor) -> None:
+def pack_columns(
+    counter: Matrix, rows: Value, panels: Matrix, terms: Matrix, weights: Matrix, processor: Processor
+) -> None:
     """For x @ weights. Four rows' values for one column make a quad, so nothing needs transposing."""
-    width, starts = processor.tile_width, range(0, processor.tile_width, LANES)
-    quads = panels.quads.width // width
+    width, starts, quads = processor.tile_width, range(0, processor.tile_width, LANES), depth(rows) // 4
+    panels = _as_wide(panels, 4 * quads * width)
+
+    def padded(row: Value, column: Value) -> Value:
+        return where(row < rows, weights[minimum(row, rows - 1), Lanes(column)], 0.0)
+
     for first in shared(counter, terms.width, width):
         highs, totals = [Variable(TINY, FLOATS) for _ in starts], [Variable(0, INTS) for _ in starts]
-        for row in loop(4 * quads, 2):
+        for row in loop(rows, 2):
             for start, high in zip(starts, highs, strict=True):
-                one, other = weights[row, Lanes(first + start)], weights[row + 1, Lanes(first + start)]
+                one, other = padded(row, first + start), padded(row + 1, first + start)
                 for bounded in [one, other] if processor.vnni else [one, other, one + other]:  # see quantise_weights
                     high.set(maximum(high, maximum(bounded, bounded * -1.0)))
         inverses = [127.0 / high for high in highs]
         for quad in loop(quads):
             for start, inverse, total in zip(starts, inverses, totals, strict=True):
-                a, b, c, d = (rounded(weights[quad * 4 + row, Lanes(first + start)] * inverse) for row in range(4))
+                a, b, c, d = (rounded(padded(quad * 4 + row, first + start) * inverse) for row in range(4))
                 total += a + b + c + d
-                joined = (a & 255) + ((b & 255) << 8) + ((c & 255) << 16) + (d << 24)
-                panels.quads[first // width, Lanes(quad * width + start)] = joined
+                panels.quads[first // width, Lanes(quad * width + start)] = _joined([a & 255, b & 255, c & 255, d])
         for start, inverse, total in zip(starts, inverses, totals, strict=True):
             part = Lanes(first + start)
             terms[SCALE, part], terms[TOTAL, part], terms[BIAS, part] = 1.0 / inverse, floats(total) / inverse, 0.0
+
+
+def depth(rows: Any) -> Any:
+    """The terms of a sum over so many rows, with the padding."""
+    return (rows + (LANES - 1)) // LANES * LANES
+
+
+class _Span:
+    """In each lane, from the lowest to the highest number so far. It always has zero in it."""
+
+    def __init__(self) -> None:
+        self.low, self.high = Variable(0, FLOATS), Variable(0, FLOATS)
+
+    def cover(self, vector: Value) -> None:
+        self.low.set(minimum(self.low, vector))
+        self.high.set(maximum(self.high, vector))
+
+
+class _Levels:
+    """Bytes for a gradient, most of whose numbers are zero or nearly so.
+
+    Their rounding errors would add up. So zero is one of the levels, and a dither rounds the rest without bias.
+    """
+
+    def __init__(self, low: Value, high: Value) -> None:
+        self.step = floats(maximum((high - low) * (1 / 254), TINY))
+        self.inverse = 1.0 / self.step
+        self.zero = floats(rounded(0.499 - low * self.inverse))
+        self.low = self.zero * self.step * -1.0
+
+    def of(self, x: Matrix, row: Value, part: Lanes) -> Value:
+        lanes = Value(INTS(list(range(LANES)))) * DITHER_ACROSS
+        dither = floats(lanes + (row * DITHER_DOWN + part.start * DITHER_ACROSS))  # it wraps around
+        level = fma(dither, 2.0**-32, fma(x[row, part], self.inverse, self.zero))
+        return rounded(minimum(maximum(level, 0.0), 255.0))
+
+
+def _joined(four: list[Value]) -> Value:
+    a, b, c, d = four
+    return a + (b << 8) + (c << 16) + (d << 24)
+
+
+def _as_wide(matrix: Matrix, width: Value) -> Matrix:
+    """With a width that follows from the batch, so that one kernel serves every batch."""
+    return replace(matrix, width=width)  # type: ignore[arg-type]

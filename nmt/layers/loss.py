@@ -5,9 +5,10 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.nn import functional
 
+from nmt.kernels.processor import Processor
 from nmt.layers.embedding import compute_dtype, look_up
+from nmt.layers.output_products import FloatProducts, Int8Products
 
 LOGITS_AT_ONCE = {"cpu": 1 << 23, "mps": 1 << 26, "cuda": 1 << 28}  # on a CPU they should stay in its cache
 MIN_ROWS_AT_ONCE = 512  # with fewer, adding up the table's gradient would cost more than computing it
@@ -20,6 +21,7 @@ class CrossEntropy:
     smoothing: float = 0.0
     # Rows 2i and 2i + 1 are one token under two dropouts, and each adds this much of its KL divergence from the other.
     consistency: float = 0.0
+    processor: Processor | None = None  # with one, the products are int8 where that is faster
 
     def __call__(
         self,
@@ -60,6 +62,11 @@ class CrossEntropy:
         bias = None if bias is None else bias[rows]
         return self(hidden, look_up(table, rows), torch.searchsorted(rows, targets), counted, stands_for, bias)
 
+    def products(self, table: Tensor, offsets: Tensor | None, dtype: torch.dtype) -> FloatProducts | Int8Products:
+        if self.processor and Int8Products.suit(table):
+            return Int8Products(table, offsets, self.processor)
+        return FloatProducts(table, offsets, dtype)
+
     def of_logits(self, logits: Tensor, targets: Tensor) -> tuple[Tensor, Tensor]:
         """Each row's loss and the logits' gradient, but for what smoothing spreads over all. `logits` is used up."""
         target_logits = logits.gather(1, targets).float()
@@ -94,21 +101,20 @@ class _WithGradients(torch.autograd.Function):
         criterion: CrossEntropy,
     ) -> Tensor:
         hidden = hidden * counted[:, None]  # a zero row adds nothing to the table's gradient
-        rows = table.to(hidden.dtype)
         learns = ctx.needs_input_grad[1]
         offsets = bias
         if stands_for is not None:
             offsets = stands_for.log() if bias is None else stands_for.log() + bias
-        correction = None if offsets is None else offsets.to(hidden.dtype)
+        products = criterion.products(table, offsets, hidden.dtype)
         chunks = -(-len(hidden) // max(LOGITS_AT_ONCE[hidden.device.type] // len(table), MIN_ROWS_AT_ONCE))
         size = 2 * -(-len(hidden) // (2 * chunks))  # even, so that twins stay together
         losses, hidden_gradients, table_gradient = [], [], None
         for x, y in zip(hidden.split(size), targets[:, None].split(size), strict=True):
-            loss, gradient = criterion.of_logits(functional.linear(x, rows, correction), y)  # [chunk, vocabulary]
+            loss, gradient = criterion.of_logits(products.logits(x), y)  # [chunk, vocabulary]
             losses.append(loss)
-            hidden_gradients.append(gradient @ rows)
-            if learns:
-                part = gradient.T @ x
+            of_hidden, part = products.gradients(gradient, x, y, learns)
+            hidden_gradients.append(of_hidden)
+            if part is not None:
                 table_gradient = part.to(table.dtype) if table_gradient is None else table_gradient.add_(part)
         loss, hidden_gradient = torch.cat(losses) @ counted.float(), torch.cat(hidden_gradients)
         if criterion.smoothing:  # the share spread over all rows needs only their mean, not another sweep of the logits

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from nmt.kernels.processor import Processor
-from nmt.layers.linear import WIDTH_STEP, packed
+from nmt.layers.products import WIDTH_STEP, packed
 
 # cuDNN cannot keep bf16 or copied weights in one block, and would say so at every validation.
 warnings.filterwarnings("ignore", "RNN module weights are not part of single contiguous chunk")

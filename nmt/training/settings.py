@@ -41,7 +41,7 @@ class TrainingSettings:
     seed: int = setting(1, "Seed of the weights, the dropout and the batch order.", below=2**32)
     device: Literal["cuda", "mps", "cpu"] | None = setting(None, "auto: the first of cuda, mps and cpu that is there.")
     precision: Literal["bf16", "fp32"] | None = setting(None, "auto: bf16 where the hardware has it.")
-    int8: bool = setting(True, "On an x86 CPU, two of a wide layer's three matrix products use 8-bit integers.")
+    int8: bool = setting(True, "On an x86 CPU, a wide layer's matrix products use 8-bit integers.")
 
     @property
     def budgeted(self) -> bool:

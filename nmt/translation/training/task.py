@@ -9,6 +9,7 @@ import torch
 from torch import Tensor, nn
 
 from nmt.hardware import Hardware
+from nmt.kernels.processor import measured_processor
 from nmt.layers.loss import CrossEntropy
 from nmt.layers.low_rank import merged
 from nmt.text.batching import sample_rows
@@ -49,7 +50,10 @@ class TranslationTask(PairBatches):
         super().__init__(source, target, specials, settings.batch_tokens, few_shapes, package.prefixes, spellings)
         self.package, self.settings, self.hardware = package, settings, hardware
 
-        self.criterion = CrossEntropy(settings.label_smoothing, settings.consistency or 0.0)
+        # A pretrained model's last states have a few huge channels, which would leave the others no levels.
+        in_int8 = settings.int8 and hardware.device.type == "cpu" and not package.origin
+        processor = measured_processor() if in_int8 else None
+        self.criterion = CrossEntropy(settings.label_smoothing, settings.consistency or 0.0, processor)
         if settings.sampled_pieces:
             self.proposal = Proposal(sample_pairs((self.source, self.target), LEXICON_PAIRS), package.spec)
 
