@@ -23,6 +23,8 @@ for variable in [name for name in os.environ if name.startswith(("HF_", "HUGGING
     del os.environ[variable]
 os.environ["NMT_MIRROR"] = os.environ["HF_ENDPOINT"] = f"http://127.0.0.1:{CLOSED_PORT.getsockname()[1]}"
 os.environ["HF_HOME"] = HUB_HOME.name
+CACHE = tempfile.TemporaryDirectory()  # nor can this: to collect the tests is to run the kernels' self-test
+os.environ["NMT_CACHE"] = CACHE.name
 
 
 class Result(NamedTuple):
@@ -32,9 +34,8 @@ class Result(NamedTuple):
 
 
 @pytest.fixture(scope="session", autouse=True)
-def offline(tmp_path_factory):
-    with CLOSED_PORT, HUB_HOME, pytest.MonkeyPatch.context() as patch:
-        patch.setenv("NMT_CACHE", str(tmp_path_factory.mktemp("cache")))
+def offline():
+    with CLOSED_PORT, HUB_HOME, CACHE, pytest.MonkeyPatch.context() as patch:
         patch.setenv("NMT_CHECK_KERNELS", "1")
         patch.delenv("NMT_CORPORA", raising=False)
         patch.setattr("nmt.training.sharing.free_cores", lambda most: most)  # runs round alike on a busy machine too

@@ -52,7 +52,7 @@ def _linked(kernel: Kernel, signature: tuple[object, ...], processor: Processor,
     recipe = f"{toolchain()} {kernel.__module__} {signature} {processor} {checked}"
     recipe_hash = hashlib.sha256(recipe.encode()).hexdigest()
     name = f"{kernel.__name__}_{recipe_hash[:NAME_DIGITS]}"
-    path = cache_folder() / "kernels" / name
+    path = kernels_folder() / name
     with _linking:
         code = _read(path)
         if not code:
@@ -62,6 +62,10 @@ def _linked(kernel: Kernel, signature: tuple[object, ...], processor: Processor,
         linker.add_object_file(binding.ObjectFileRef.from_data(code))
         linker.finalize_object()
         return linker.get_function_address(name)
+
+
+def kernels_folder() -> Path:
+    return cache_folder() / "kernels"
 
 
 def _module(kernel: Kernel, signature: tuple[object, ...], name: str, checked: bool) -> ir.Module:

@@ -1,10 +1,12 @@
 """The kinds of processor that the kernels are compiled for."""
 
+import logging
 import os
 import sys
 from dataclasses import dataclass
+from functools import cache
 
-import torch
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ ARM_DOT = Processor("generic", vnni="dotprod", tile_heights=(6, 4, 1), tile_widt
 
 def processors() -> list[Processor]:
     """All kinds whose kernels run here, the fastest first."""
+    import torch
+
     capability, has = torch.backends.cpu.get_cpu_capability(), torch.cpu.get_capabilities()
     if has.get("dot") and sys.platform in ("linux", "darwin"):
         return [ARM_DOT]
@@ -38,11 +42,23 @@ def processors() -> list[Processor]:
 
 
 def this_processor() -> Processor | None:
-    """None where there are no kernels. The variables that hold torch's own back hold these back too."""
-    return next(iter(processors()), None)
+    """None where there are no kernels, or they fail. The variables that hold torch's own back hold these back too."""
+    return next(filter(_passes, processors()[:1]), None)
 
 
 def measured_processor() -> Processor | None:
     """For training and tagging, which gain only if our products beat torch's. On Arm, nobody has timed that."""
-    processor = this_processor()
-    return None if processor and processor.is_arm else processor
+    return None if ARM_DOT in processors() else this_processor()
+
+
+@cache
+def _passes(processor: Processor) -> bool:
+    try:
+        from nmt.kernels import self_test
+    except (ImportError, OSError) as error:  # the latter is llvmlite's, for a library that will not load
+        fault: str | None = str(error).partition("\n")[0]
+    else:
+        fault = self_test.fault(processor)
+    if fault:
+        log.warning(f"The int8 kernels failed their self-test here ({fault}), so it runs without them, more slowly.")
+    return not fault

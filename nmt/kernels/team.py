@@ -4,9 +4,7 @@ import ctypes
 from array import array
 from collections.abc import Iterator
 from functools import cache
-from typing import Any
-
-import torch
+from typing import TYPE_CHECKING, Any
 
 from nmt.kernels.bounds import Fault
 from nmt.kernels.compiler import Kernel, Parameter, compiled
@@ -14,13 +12,18 @@ from nmt.kernels.language import INDEX, Value, Variable, builder, repeat
 from nmt.kernels.matrix import Matrix
 from nmt.kernels.processor import Processor
 
+if TYPE_CHECKING:
+    import torch  # which the self-test does without
+
 CELL_BYTES = 16  # two words, of which an integer needs only the first
 INTEGER = Parameter()
 COUNTER = Parameter("int64", 1)
 
 
-def run(kernel: Kernel, processor: Processor, *arguments: torch.Tensor | int) -> None:
+def run(kernel: Kernel, processor: Processor, *arguments: "torch.Tensor | int") -> None:
     """Call kernel(counter, *arguments, processor) on every thread."""
+    import torch
+
     counter = array("q", [0])
     signature = [COUNTER]
     cells = array("q", [_start(counter), _start(counter) + counter.itemsize])
@@ -58,7 +61,9 @@ def shared(counter: Matrix, stop: Value | int, step: int) -> Iterator[Value]:
 
 @cache
 def parallel() -> Any:
-    """GOMP_parallel(function, its argument, threads, flags)"""
+    """GOMP_parallel(function, its argument, threads, flags), which LLVM's OpenMP on macOS has too."""
+    import torch
+
     function = ctypes.CDLL(torch._C.__file__).GOMP_parallel
     function.argtypes = [ctypes.c_void_p, ctypes.c_void_p, ctypes.c_uint, ctypes.c_uint]
     function.restype = None
@@ -66,7 +71,7 @@ def parallel() -> Any:
 
 
 @cache
-def _matrix(dtype: torch.dtype, width: int) -> Parameter:
+def _matrix(dtype: "torch.dtype", width: int) -> Parameter:
     return Parameter(str(dtype).removeprefix("torch."), width)
 
 

@@ -33,8 +33,7 @@ def fastest(package: Package, hardware: Hardware) -> Backend:
         from nmt.translation.backends.graphed import CudaGraphs
 
         return CudaGraphs(network, hardware.dtype if "bf16" in package.verified else torch.float32)
-    processor = this_processor()
-    if processor and "int8" in package.verified and has_fast_path(package.spec, hardware):
+    if "int8" in package.verified and has_fast_path(package.spec, hardware) and (processor := this_processor()):
         from nmt.translation.backends.int8 import Int8
 
         return Int8(network, package.shortlist or package.sketch, processor, partial(release_pages, network))
