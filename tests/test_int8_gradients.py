@@ -21,13 +21,14 @@ def error(ours, true):
 
 def test_the_weights_gradient_for_any_number_of_tokens(processor, monkeypatch):
     monkeypatch.setattr(products, "MAX_TERMS", 400)
+    close = 0.04 if processor.vnni else 0.06  # on AVX2, x leaves room for sums in 16 bits
     for tokens in (1, 6, 203, 701):
         gradient = torch.randn(tokens, 1024) * torch.logspace(0, -3, tokens)[:, None] * torch.logspace(-6, 0, 1024)
         gradient *= torch.rand_like(gradient) < 0.3  # as behind a ReLU, whose zeros must add no error
         x = torch.randn(tokens, 128) + 2
         of_weight, of_bias = products.weight_gradients(gradient, x, processor)
         true = gradient.T @ x
-        assert ((of_weight - true).norm(dim=1) <= 0.04 * gradient.norm(dim=0) * x.norm(dim=1).mean()).all()
+        assert ((of_weight - true).norm(dim=1) <= close * gradient.norm(dim=0) * x.norm(dim=1).mean()).all()
         torch.testing.assert_close(of_bias, gradient.sum(0))
 
 

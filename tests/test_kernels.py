@@ -57,13 +57,16 @@ def test_quantising_is_off_by_half_a_step_at_most(processor):
     x = normal(4, 64) * np.float32([[1], [1e4], [1e-4], [0]])
     assert (np.abs(quantised(processor, x)[2] - x) <= np.ptp(x, axis=1, keepdims=True) / 509).all()
     error = np.abs(restored(Weights.quantised(x, processor)) - x)
-    assert (error <= np.abs(x).max(axis=1, keepdims=True) / (253 if processor.vnni else 126)).all()
+    short_sums = [side.clip(0).reshape(4, -1, 4, 2, 2).sum(axis=(2, 4)).reshape(4, -1) for side in (x, -x)]
+    largest, half_steps = (np.abs(x), 253) if processor.vnni else (np.maximum(*short_sums), 239)
+    assert (error <= largest.max(axis=1, keepdims=True) / half_steps).all()
 
 
 @pytest.mark.parametrize("relu", [None, "relu"])
 def test_product(processor, relu):
     x, weight, bias = normal(17, 64), normal(100, 64), normal(100)
     x[0, 1:], weight[0], weight[1] = 9, 1, -1  # the largest bytes on both sides, where a 16-bit sum could saturate
+    weight[2:9] = 1 + normal(7, 64) / 20  # and where rounding could add to it
     recording = Recording(processor)
     inputs = Rows(recording, 64, rowwise.add, Buffer.of(x), Buffer.of(0 * x))
     result = Int8Linear.of(weight, bias, processor)(inputs, relu)

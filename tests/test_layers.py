@@ -145,7 +145,8 @@ def test_int8_training_products_are_close_to_float_ones_whatever_the_threads(pro
     assert layer.processor == measured_processor()
     layer.processor = processor
     fast = results(x)
-    tolerances = 0.02, 0.02, 0.04, 0.02  # for the weights' gradient, tokens of all sizes share one scale
+    close = 0.02 if processor.vnni else 0.03  # AVX2's weights leave room for sums in 16 bits
+    tolerances = close, close, 0.04, 0.02  # for the weights' gradient, tokens of all sizes share one scale
     for ours, reference, tolerance in zip(fast, plain, tolerances, strict=True):
         assert ((ours - reference).norm(dim=-1) < tolerance * reference.norm(dim=-1)).all()
     assert not torch.equal(fast[0], plain[0].to(dtype))

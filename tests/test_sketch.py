@@ -26,9 +26,9 @@ def large(variant):
     return randomised(replace(spec_of(variant), source_size=VOCABULARY, target_size=VOCABULARY))
 
 
-def found_by(backend, spec, sources=SOURCES):
+def found_by(backend, spec, sources=SOURCES, beam=2):
     with backend.decoder() as decoder:
-        found = search(decoder, padded(sources, spec), np.full(len(sources), 6), 2, prompt=[spec.bos_id])
+        found = search(decoder, padded(sources, spec), np.full(len(sources), 6), beam, prompt=[spec.bos_id])
     return [ranked[0] for ranked in found]
 
 
@@ -50,9 +50,10 @@ def test_a_sketch_of_a_low_rank_table_changes_no_choice(variant, processor):
     table[:] = torch.randn(VOCABULARY, 10) @ table[:10].clone() * 2
     sketch = Sketch.fit(network.output_layer, torch.randn(400, 32))
     quick, whole = Int8(network, sketch, processor), Int8(network, None, processor)
-    found = found_by(quick, network.spec)
-    assert [best.ids for best in found] == [best.ids for best in found_by(whole, network.spec)]
-    assert found == [found_by(quick, network.spec, [source])[0] for source in SOURCES]
+    # Greedily, since beams are compared by scores that are normalised over the picked pieces alone.
+    picked, of_all = ([best.ids for best in found_by(backend, network.spec, beam=1)] for backend in (quick, whole))
+    assert picked == of_all
+    assert found_by(quick, network.spec) == [found_by(quick, network.spec, [source])[0] for source in SOURCES]
 
 
 @needs_kernels

@@ -17,16 +17,19 @@ from nmt.kernels.vectors import (
     dot4,
     floats,
     fma,
+    folded,
     lanes_where,
     lowered_dot4,
     maximum,
     minimum,
     rounded,
+    short_dot4,
 )
 
 LOW, STEP = 0, 1  # the columns of a quantised x's `ranges`
 SCALE, TOTAL, BIAS = 0, 1, 2  # the three `terms` of a row of W; its total is scale * sum(w)
 TINY = 1e-20  # stands in for the step of a row that is all one number
+SHORT_RUN = LANES // 4  # quads whose products are added in 16 bits, where there is no VNNI
 SPARSE_BELOW = 0.3  # the share of quads at which a row alone costs as much as its share of a dense tile
 
 
@@ -44,19 +47,37 @@ def quantise(rows: Value, out: Matrix, ranges: Matrix, x: Matrix) -> None:
 
 
 def quantise_weights(rows: Value | int, out: Matrix, terms: Matrix, weights: Matrix, processor: Processor) -> None:
-    """Without VNNI, two neighbours' products are first added in 16 bits, so their sum too must fit into a byte."""
+    """Without VNNI, a vector's products are first added in 16 bits, as two sums, so the weights must be smaller."""
     for row in loop(rows):
         highs, total = Variable(TINY, FLOATS), Variable(0, INTS)
         for part in parts(weights.width):
             vector = weights[row, part]
-            neighbours = shuffled(vector, vector, [lane ^ 1 for lane in range(LANES)])
-            for bounded in [vector] if processor.vnni else [vector, vector + neighbours]:
-                highs.set(maximum(highs, maximum(bounded, bounded * -1.0)))
+            highs.set(maximum(highs, _bound(vector, processor)))
         scale = across(highs, maximum) * (1 / 127)
         for part in parts(weights.width):
             out[row, part] = whole = rounded(weights[row, part] * (1.0 / scale))
             total += whole
         terms[row, SCALE], terms[row, TOTAL] = scale, scale * across(total)
+
+
+def magnitude(x: Value) -> Value:
+    return maximum(x, x * -1.0)
+
+
+def short_bound(total: Value, magnitudes: Value) -> Value:
+    """What may be scaled to 127, given the sum of the weights whose products share 16 bits, and of their magnitudes.
+
+    The positive weights may add up to 128, since 255 * 128 fits, and so may the negative. They get 120, which
+    leaves room for rounding, and which eight equal weights share exactly.
+    """
+    return (magnitudes + magnitude(total)) * (0.5 * 127 / 120)
+
+
+def _bound(weights: Value, processor: Processor) -> Value:
+    if processor.vnni:
+        return magnitude(weights)
+    neighbours = [lane ^ 1 for lane in range(LANES)]
+    return short_bound(*(folded(x + shuffled(x, x, neighbours), 4) for x in (weights, magnitude(weights))))
 
 
 def product(
@@ -75,19 +96,20 @@ def product(
 
     `terms` is [3, out.width].
     """
-    quads = x.quads.width
+    at_once = 1 if processor.vnni else SHORT_RUN
+    turns = x.quads.width // at_once
     for panel in _own(out.width // processor.tile_width, share, shares):
         done, fetched = Variable(0), Variable(0)
         for height in processor.tile_heights:
             for first in loop(rows - (height - 1), height, done):
                 kind = _LoweredTile if processor.is_arm else _Tile
                 tile = kind(panel, [first + row for row in range(height)], processor)
-                for quad in loop(quads):
+                for turn in loop(turns):
                     # A large model's weights come from memory. The first tiles fetch the next panel while they work.
-                    panels.quads.prefetch(panel + 1, fetched + quad * LANES)
-                    tile.add(x, panels, quad)
+                    panels.quads.prefetch(panel + 1, fetched + turn * LANES)
+                    tile.add(x, panels, [turn * at_once + quad for quad in range(at_once)])
                 tile.store(out, ranges, terms, activation)
-                fetched.set(minimum(fetched + quads * LANES, panels.quads.width - quads * LANES))
+                fetched.set(minimum(fetched + turns * LANES, panels.quads.width - turns * LANES))
 
 
 def nonzero_quads(rows: Value, out: Matrix, x: Matrix) -> None:
@@ -127,7 +149,7 @@ def sparse_product(
                     quad = nonzero[row, 1 + index]
                     for start in tile.starts:
                         panels.quads.prefetch(panel + 1, quad * processor.tile_width + start)
-                    tile.add(x, panels, quad)
+                    tile.add(x, panels, [quad])
                 tile.store(out, ranges, terms, None)
 
 
@@ -148,16 +170,18 @@ class _Tile:
         self.starts = range(0, processor.tile_width, LANES)
         self.totals = [[Variable(0, INTS) for _ in self.starts] for _ in rows]
 
-    def add(self, x: Matrix, panels: Matrix, quad: Value) -> None:
-        first = quad * self.processor.tile_width
-        weights = [panels.quads[self.panel, Lanes(first + start)] for start in self.starts]
+    def add(self, x: Matrix, panels: Matrix, quads: list[Value]) -> None:
+        firsts = [quad * self.processor.tile_width for quad in quads]
+        weights = [[panels.quads[self.panel, Lanes(first + start)] for first in firsts] for start in self.starts]
         for row, totals in zip(self.rows, self.totals, strict=True):
-            inputs = x.quads[row, quad]
-            for total, weight in zip(totals, weights, strict=True):
-                total.set(self.dot4(total, inputs, weight))
+            inputs = [x.quads[row, quad] for quad in quads]
+            for total, own in zip(totals, weights, strict=True):
+                total.set(self.dots(total, inputs, own))
 
-    def dot4(self, total: Value, inputs: Value, weights: Value) -> Value:
-        return dot4(total, inputs, weights, self.processor)
+    def dots(self, total: Value, inputs: list[Value], weights: list[Value]) -> Value:
+        if not self.processor.vnni:
+            return short_dot4(total, inputs, weights)
+        return dot4(total, *inputs, *weights, self.processor)
 
     def store(self, out: Matrix, ranges: Matrix, terms: Matrix, activation: str | None) -> None:
         for start, totals in zip(self.starts, zip(*self.totals, strict=True), strict=True):
@@ -171,8 +195,8 @@ class _Tile:
 class _LoweredTile(_Tile):
     """For Arm, and only over all quads: what the lowered inputs leave out is then a multiple of sum(w)."""
 
-    def dot4(self, total: Value, inputs: Value, weights: Value) -> Value:
-        return lowered_dot4(total, inputs, weights)
+    def dots(self, total: Value, inputs: list[Value], weights: list[Value]) -> Value:
+        return lowered_dot4(total, *inputs, *weights)
 
     def store(self, out: Matrix, ranges: Matrix, terms: Matrix, activation: str | None) -> None:
         for start, totals in zip(self.starts, zip(*self.totals, strict=True), strict=True):

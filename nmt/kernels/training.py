@@ -1,17 +1,32 @@
 """The int8 products for training, where both factors change at every step and must be quantised anew."""
 
 from dataclasses import replace
+from functools import reduce
 from typing import Any
 
 from nmt.kernels.language import FLOATS, INTS, LANES, Value, Variable, loop, where
 from nmt.kernels.matrix import Lanes, Matrix, parts
 from nmt.kernels.processor import Processor
-from nmt.kernels.product import BIAS, LOW, SCALE, STEP, TINY, TOTAL, product, quantise, quantise_weights
+from nmt.kernels.product import (
+    BIAS,
+    LOW,
+    SCALE,
+    SHORT_RUN,
+    STEP,
+    TINY,
+    TOTAL,
+    magnitude,
+    product,
+    quantise,
+    quantise_weights,
+    short_bound,
+)
 from nmt.kernels.team import shared
 from nmt.kernels.vectors import across, floats, fma, maximum, minimum, rounded
 
 ROWS_AT_ONCE = 48  # they stay in the cache from quantising to the last panel
 COLUMNS_AT_ONCE = 64
+SHORT_SUMS = [[4 * quad + byte for quad in range(SHORT_RUN) for byte in pair] for pair in ((0, 1), (2, 3))]  # rows
 # Shares of 2^32 whose multiples fill a square most evenly: the inverse of the plastic number and of its square.
 DITHER_DOWN, DITHER_ACROSS = 0xC13FA9A9 - 2**32, 0x91E10DA5 - 2**32
 
@@ -129,11 +144,10 @@ def pack_columns(
 
     for first in shared(counter, terms.width, width):
         highs, totals = [Variable(TINY, FLOATS) for _ in starts], [Variable(0, INTS) for _ in starts]
-        for row in loop(rows, 2):
+        for top in loop(rows, 4 * SHORT_RUN):
             for start, high in zip(starts, highs, strict=True):
-                one, other = padded(row, first + start), padded(row + 1, first + start)
-                for bounded in [one, other] if processor.vnni else [one, other, one + other]:  # see quantise_weights
-                    high.set(maximum(high, maximum(bounded, bounded * -1.0)))
+                for together in SHORT_SUMS:
+                    high.set(maximum(high, _bound([padded(top + row, first + start) for row in together], processor)))
         inverses = [127.0 / high for high in highs]
         for quad in loop(quads):
             for start, inverse, total in zip(starts, inverses, totals, strict=True):
@@ -178,6 +192,14 @@ class _Levels:
         dither = floats(lanes + (row * DITHER_DOWN + part.start * DITHER_ACROSS))  # it wraps around
         level = fma(dither, 2.0**-32, fma(x[row, part], self.inverse, self.zero))
         return rounded(minimum(maximum(level, 0.0), 255.0))
+
+
+def _bound(weights: list[Value], processor: Processor) -> Value:
+    """As in `quantise_weights`, but with a lane for each column."""
+    magnitudes = list(map(magnitude, weights))
+    if processor.vnni:
+        return reduce(maximum, magnitudes)
+    return short_bound(reduce(Value.__add__, weights), reduce(Value.__add__, magnitudes))
 
 
 def _joined(four: list[Value]) -> Value:

@@ -3,6 +3,7 @@
 import math
 import operator
 from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
 
 from llvmlite import ir
 
@@ -30,6 +31,7 @@ from nmt.kernels.processor import AVX512_VNNI, Processor
 Combine = Callable[[Value, Value], Value]
 
 LOWERED_BY = 128  # which makes an unsigned byte a signed one
+HALVES = range(8), range(8, 16)  # the lanes of a vector's two AVX2 registers
 
 
 def maximum(a: Value, b: Operand) -> Value:
@@ -116,16 +118,28 @@ def dot4(total: Value, unsigned: Value, signed: Value, processor: Processor) -> 
     unsigned = _ints(unsigned)
     if processor == AVX512_VNNI:
         return intrinsic("x86.avx512.vpdpbusd.512", INTS, total.code, unsigned.code, signed.code)
-    halves, ints, shorts = [], ir.VectorType(INT, 8), ir.VectorType(ir.IntType(16), 16)
-    for lanes in (range(8), range(8, 16)):
+    if not processor.vnni:
+        return short_dot4(total, [unsigned], [signed])
+    halves = []
+    for lanes in HALVES:
         so_far, a, b = (shuffled(x, x, lanes) for x in (total, unsigned, signed))
-        if processor.vnni:
-            halves.append(intrinsic("x86.avx512.vpdpbusd.256", ints, so_far.code, a.code, b.code))
-        else:
-            a, b = (reinterpreted(x, ir.VectorType(ir.IntType(8), 32)) for x in (a, b))
-            pairs = intrinsic("x86.avx2.pmadd.ub.sw", shorts, a.code, b.code)
-            quads = intrinsic("x86.avx2.pmadd.wd", ints, pairs.code, shorts(1))
-            halves.append(Value(builder.get().add(so_far.code, quads.code)))
+        halves.append(intrinsic("x86.avx512.vpdpbusd.256", ir.VectorType(INT, 8), so_far.code, a.code, b.code))
+    return shuffled(halves[0], halves[1], range(LANES))
+
+
+def short_dot4(total: Value, unsigned: Sequence[Value], signed: Sequence[Value]) -> Value:
+    """Several `dot4` on AVX2, where widening costs as much as multiplying and so is done only once.
+
+    The products of all first and second bytes must add up within 16 bits, and so must those of the third and fourth.
+    """
+    halves, bytes_, shorts = [], ir.VectorType(ir.IntType(8), 32), ir.VectorType(ir.IntType(16), 16)
+    for lanes in HALVES:
+        pairs = []
+        for factors in zip(map(_ints, unsigned), signed, strict=True):
+            a, b = (reinterpreted(shuffled(x, x, lanes), bytes_) for x in factors)
+            pairs.append(intrinsic("x86.avx2.pmadd.ub.sw", shorts, a.code, b.code).code)
+        quads = intrinsic("x86.avx2.pmadd.wd", ir.VectorType(INT, 8), reduce(builder.get().add, pairs), shorts(1))
+        halves.append(Value(builder.get().add(shuffled(total, total, lanes).code, quads.code)))
     return shuffled(halves[0], halves[1], range(LANES))
 
 
