@@ -4,6 +4,7 @@ import os
 import sys
 import time
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache, partial
 from itertools import product
 from pathlib import Path
@@ -13,12 +14,13 @@ from typing import TYPE_CHECKING
 import torch
 
 from benchmarks.decode_cuda import cuda
-from benchmarks.decode_material import BEAMS, Text, manifest, models, percent_same, split
+from benchmarks.decode_material import BEAMS, Text, is_pretrained, manifest, models, own_text, percent_same, sample
+from benchmarks.decode_meters import core_rate, counting_operations, watching_memory
 from benchmarks.decode_pretrained import convert_for_peer
-from benchmarks.guards import bare, news
+from benchmarks.guards import bare
 from benchmarks.process import run, run_apart
 from benchmarks.rows import Measure, Row
-from benchmarks.suite import THREADS, Setup, log
+from benchmarks.suite import THREADS, Setup
 from benchmarks.timing import in_turn, pinned
 from nmt.decoding.loops import has_loop
 from nmt.text.lines import write_lines
@@ -29,11 +31,12 @@ from nmt.translation.scoring import bleu
 if TYPE_CHECKING:
     from benchmarks.decode_ct2 import Peer
 
-PEER, MAPPED_PEER = "CTranslate2 int8", "CTranslate2 int8 with our shortlist"
-PEER_BATCH_SIZES = (8, 16, 32, 64, 128)
-SINGLE, SINGLE_NEWS, PROCESS_LINES = 200, 30, 20_000  # lines
-NEWS_LINES_TIMES_WIDTH = 256_000  # a wide model gets fewer, to keep the suite short
-SECONDS_A_ROW = 8  # rounds are added until about this much time is spent
+PEER = "CTranslate2 int8"
+FEWEST_ROWS, MOST_ROWS = 32, 512  # sentences times beams in one of the peer's batches
+FEWEST_BATCHES = 4  # with fewer, each would hold all lengths, and be mostly padding
+# Lines for the rows of each part: for our own models, and for a pretrained one of width 512.
+LINES = {"speed": (1000, 300), "quality": (2000, 500), "latency": (100, 30), "process": (20_000, 2000)}
+SECONDS_A_ROW = 4  # rounds are added until about this much time is spent
 
 # On an AMD processor it would not choose AVX-512 by itself, though that is a few percent faster.
 os.environ.setdefault("CT2_FORCE_CPU_ISA", "AVX512" if torch.backends.cpu.get_cpu_capability() == "AVX512" else "AVX2")
@@ -41,28 +44,32 @@ os.environ.setdefault("CT2_FORCE_CPU_ISA", "AVX512" if torch.backends.cpu.get_cp
 
 def speed(setup: Setup) -> Iterator[Row]:
     for folder, cores in product(models(setup), sorted({1, THREADS})):
+        text = sample(own_text(setup, folder), line_count(setup, folder, "speed"))
         with pinned(cores):
             ours, peer = Translator.load(folder), load_peer(setup, folder, cores)
-            warm_up = split(setup, "public_test").sources[:100]  # kernels are compiled and memory is claimed
-            ours.translate(warm_up, beam=1)
-            peer.translate(warm_up, beam=1, batch_size=32)
-            for (kind, text), (search, beam) in product(texts(setup, folder).items(), BEAMS.items()):
-                name = f"{folder.name}, {kind}, {search}, {cores} of {THREADS} cores"
-                log.info(name)
-                size = best_batch(setup, folder, kind, beam)
-                sides = {"nmt": partial(ours.translate, text.sources, beam)}
-                sides[PEER] = partial(peer.translate, text.sources, beam, size)
-                if (exported(setup, folder) / "vmap.txt").exists():
-                    sides[MAPPED_PEER] = partial(peer.translate, text.sources, beam, size, use_vmap=True)
-                timed = in_turn(list(sides.values()), rounds=1, seconds=SECONDS_A_ROW * setup.scale)
-                mine, *theirs = (rate(text, *result) for result in timed)
-                for peer_name, measure in zip(list(sides)[1:], theirs, strict=True):
-                    yield Row(name, "sentences/s", mine, measure, f"{peer_name}, batches of {size}")
+            ours.translate(text.sources[:100], beam=1)  # kernels are compiled, workers started and memory claimed
+            peer.translate(text.sources[:16], beam=1, batch_size=8)
+            for search, beam in BEAMS.items():
+                size = peer_batch(setup, folder, beam, len(text.sources))
+                sides = [
+                    counting_operations(partial(ours.translate, text.sources, beam)),
+                    partial(peer.translate, text.sources, beam, size),
+                ]
+                (seconds, (lines, operations)), theirs = in_turn(sides, rounds=1, seconds=SECONDS_A_ROW * setup.scale)
+                mine = rate(text, seconds, lines)
+                if cores == 1 and operations:  # those of other workers are not counted
+                    share = {
+                        "percent_of_core": 100 * operations / seconds / core_rate(),
+                        "core_gops": core_rate() / 1e9,
+                    }
+                    mine = replace(mine, details={**mine.details, **share})
+                name = f"{folder.name}, {search}, {cores} of {THREADS} cores"
+                yield Row(name, "sentences/s", mine, rate(text, *theirs), f"{PEER}, batches of {size}")
 
 
 def quality(setup: Setup) -> Iterator[Row]:
-    test = sample(split(setup, "public_test"), round(2000 * setup.scale))
     for folder in models(setup):
+        test = sample(own_text(setup, folder), line_count(setup, folder, "quality"))
         fast, exact = Translator.load(folder), Translator.load(folder, exact=True)
         for search, beam in BEAMS.items():
             ours, floats = (translator.translate(test.sources, beam) for translator in (fast, exact))
@@ -71,7 +78,7 @@ def quality(setup: Setup) -> Iterator[Row]:
 
         ours = bare(exact, test.sources, beam=1)  # CTranslate2 has no guards
         peer = load_peer(setup, folder, THREADS, "float32")
-        found = [pieces for _, pieces in sorted(peer.search(test.sources, beam=1, batch_size=64))]
+        found = [pieces for _, pieces in sorted(peer.search(test.sources, beam=1, batch_size=64, use_vmap=False))]
         theirs = peer.target.decode(found)
         loops = sum(has_loop(pieces) and a != b for pieces, a, b in zip(found, ours, theirs, strict=True))
         shares = {"percent_as_ours": percent_same(theirs, ours), "percent_in_a_loop": 100 * loops / len(ours)}
@@ -81,58 +88,58 @@ def quality(setup: Setup) -> Iterator[Row]:
 
 
 def latency(setup: Setup) -> Iterator[Row]:
-    for folder, (search, beam) in product(models(setup), BEAMS.items()):
-        text, count = (newstest(setup), SINGLE_NEWS) if is_pretrained(folder) else (split(setup, "public_test"), SINGLE)
-        lines = sample(text, round(count * setup.scale)).sources
+    for folder in models(setup):
+        lines = sample(own_text(setup, folder), line_count(setup, folder, "latency")).sources
         ours = Translator.load(folder, threads=THREADS)
         peers = [load_peer(setup, folder, 1, threads_in_a_step=threads) for threads in sorted({1, THREADS})]
-        sides = [partial(ours.translate, beam=beam), *(partial(p.translate, beam=beam, batch_size=1) for p in peers)]
-        mine, *theirs = (median_milliseconds(side, lines) for side in sides)
-        name = f"{folder.name}, {search}, one sentence"
-        yield Row(name, "median ms", Measure(mine), Measure(min(theirs)), PEER, lower_is_better=True)
+        sides = [ours.translate, *(partial(peer.translate, batch_size=1) for peer in peers)]
+        for search, beam in BEAMS.items():
+            mine, *theirs = (median_milliseconds(partial(side, beam=beam), lines) for side in sides)
+            name = f"{folder.name}, {search}, one sentence"
+            yield Row(name, "median ms", Measure(mine), Measure(min(theirs)), PEER, lower_is_better=True)
 
 
 def process(setup: Setup) -> Iterator[Row]:
-    """Whole programs, from their start to their end. Greedy, which gives start-up the most weight."""
-    captions = list(dict.fromkeys(split(setup, "train").sources))[:PROCESS_LINES]
-    many, one, record = setup.work / "many.txt", setup.work / "one.txt", setup.work / "process.log"
-    here = Path(__file__).resolve()
+    """Whole programs, from their start to their end. Greedy search gives start-up the most weight."""
+    file, record, here = setup.work / "lines.txt", setup.work / "process.log", Path(__file__).resolve()
+
+    def memory_of(command: list[object]) -> float:
+        with watching_memory() as sums:
+            largest = run_apart(command, record).memory_gb
+        return max(largest, *sums)
+
     for folder in models(setup):
-        kind, lines = ("news", newstest(setup).sources) if is_pretrained(folder) else ("short", captions)
-        lines = lines[: round(len(lines) * setup.scale)]
-        write_lines(many, lines)
-        write_lines(one, lines[:1])
-        ours = [sys.executable, here.parents[2] / "translate.py", "--model", folder]
-        options = THREADS, 1, best_batch(setup, folder, kind, 1)
-        peer = [sys.executable, here.with_name("decode_ct2.py"), exported(setup, folder), many, *options]
+        distinct = list(dict.fromkeys(own_text(setup, folder, "train").sources))
+        ours = [sys.executable, here.parents[2] / "translate.py", "--model", folder, file]
+        peer = [sys.executable, here.with_name("decode_ct2.py"), exported(setup, folder), file, THREADS]
 
-        commands = [*ours, one], [sys.executable, "-c", "import torch; print('imported')"]
-        starts = [[run(command, record).find(r"^(?!Using)\w")[0][0] for command in commands] for _ in range(5)]
+        write_lines(file, distinct[:1])
+        commands = ours, [sys.executable, "-c", "import torch; print('imported')"]
+        starts = [[run(command, record).find(r"^(?!Using)\w")[0][0] for command in commands] for _ in range(3)]
         first_line, torch_alone = (Measure(median(times)) for times in zip(*starts, strict=True))
-        yield Row(
-            f"{folder.name}, first line", "seconds", first_line, torch_alone, "import torch", lower_is_better=True
-        )
+        name = f"{folder.name}, first line"
+        yield Row(name, "seconds", first_line, torch_alone, "import torch", lower_is_better=True)
 
-        sides = [partial(run_apart, command, record) for command in ([*ours, many, "--beam", 1], peer)]
-        timed = in_turn(sides, rounds=1, seconds=4 * SECONDS_A_ROW * setup.scale)
-        mine, theirs = (Measure(seconds, memory_gb=finished.memory_gb) for seconds, finished in timed)
-        yield Row(f"{folder.name}, {len(lines):,} lines", "seconds", mine, theirs, PEER, lower_is_better=True)
-
-
-@cache
-def texts(setup: Setup, folder: Path) -> dict[str, Text]:
-    width = manifest(folder).spec.d_model
-    short, long = (round(lines * setup.scale) for lines in (1000, NEWS_LINES_TIMES_WIDTH / width))
-    captions = {} if is_pretrained(folder) else {"short": sample(split(setup, "public_test"), short)}
-    return captions | {"news": sample(newstest(setup), long)}
-
-
-def newstest(setup: Setup) -> Text:
-    return Text(news(setup, "en"), news(setup, "de"))
+        for search, beam in BEAMS.items():
+            if beam > 1 and not is_pretrained(folder):
+                continue
+            count = line_count(setup, folder, "process") // (1 if beam == 1 else 2)
+            lines = sample(Text(distinct, distinct), count).sources
+            write_lines(file, lines)
+            commands = [*ours, "--beam", beam], [*peer, beam, peer_batch(setup, folder, beam, len(lines))]
+            sides = [partial(memory_of, command) for command in commands]
+            timed = in_turn(sides, rounds=1, seconds=4 * SECONDS_A_ROW * setup.scale)
+            mine, theirs = (Measure(seconds, {"gb": gb}) for seconds, gb in timed)
+            name = f"{folder.name}, {search}, {len(lines):,} lines"
+            yield Row(name, "seconds", mine, theirs, PEER, lower_is_better=True)
 
 
-def is_pretrained(model: Path) -> bool:
-    return manifest(model).origin is not None
+def line_count(setup: Setup, folder: Path, part: str) -> int:
+    """A wide pretrained model gets fewer, to keep the suite short."""
+    own, pretrained = LINES[part]
+    return round(
+        setup.scale * (pretrained * (512 / manifest(folder).spec.d_model) ** 2 if is_pretrained(folder) else own)
+    )
 
 
 @cache
@@ -151,22 +158,24 @@ def load_peer(
     return Peer(out, workers, compute_type, threads_in_a_step)
 
 
+def peer_batch(setup: Setup, folder: Path, beam: int, lines: int) -> int:
+    return min(_best_batch(setup, folder, beam), max(lines // FEWEST_BATCHES, 1))
+
+
 @cache
-def best_batch(setup: Setup, folder: Path, kind: str, beam: int) -> int:
-    """The peer's, tried on as many sentences of middling length as the largest batch holds."""
-    lines, sizes = (
-        sorted(texts(setup, folder)[kind].sources, key=len),
-        [size for size in PEER_BATCH_SIZES if size * beam >= 32],
-    )
-    middle = lines[max(len(lines) - max(sizes), 0) // 2 :][: max(sizes)]
-    peer = load_peer(setup, folder, 1)
-    timed = in_turn([partial(peer.translate, middle, beam, size) for size in sizes], rounds=1, seconds=setup.scale)
-    return min(zip(timed, sizes, strict=True))[1]
-
-
-def sample(text: Text, size: int) -> Text:
-    size = min(max(size, 1), len(text.sources))
-    return Text(*([side[row * len(side) // size] for row in range(size)] for side in text))
+def _best_batch(setup: Setup, folder: Path, beam: int) -> int:
+    """The peer's, doubled for as long as that is quicker on sentences of middling length."""
+    lines, peer = sorted(own_text(setup, folder).sources, key=len), load_peer(setup, folder, 1)
+    size = FEWEST_ROWS // beam
+    peer.translate(lines[:size], beam, size)  # memory is claimed
+    while size * beam < MOST_ROWS:
+        middle = lines[max(len(lines) // 2 - size, 0) :][: 2 * size]
+        sides = [partial(peer.translate, middle, beam, tried) for tried in (size, 2 * size)]
+        (as_it_is, _), (doubled, _) = in_turn(sides, rounds=1, seconds=setup.scale / 2)
+        if doubled >= as_it_is:
+            break
+        size *= 2
+    return size
 
 
 def rate(text: Text, seconds: float, translations: list[str]) -> Measure:

@@ -9,6 +9,7 @@ import ctranslate2
 from sentencepiece import SentencePieceProcessor
 
 Found = tuple[int, list[str]]  # a line's number, and the pieces of its translation
+BATCHED_FROM = 32  # lines; for a list, SentencePiece starts threads, which would cost a few lines more than it saves
 
 
 class Peer:
@@ -16,18 +17,23 @@ class Peer:
         self.source, self.target = (SentencePieceProcessor(str(folder / f"{s}.spm")) for s in ("source", "target"))
         around = folder / "around.json"  # the pieces that a pretrained model expects before a sentence, and after it
         self.around: list[list[str]] = json.loads(around.read_bytes()) if around.exists() else [[], []]
+        self.has_vmap, self.workers = (folder / "vmap.txt").exists(), workers
         self.translator = ctranslate2.Translator(
             str(folder), compute_type=compute_type, inter_threads=workers, intra_threads=threads, max_queued_batches=-1
         )
 
-    def translate(self, lines: list[str], beam: int, batch_size: int, use_vmap: bool = False) -> list[str]:
-        done = {row: self.target.decode(pieces) for row, pieces in self.search(lines, beam, batch_size, use_vmap)}
-        return [done[row] for row in range(len(lines))]
+    def translate(self, lines: list[str], beam: int, batch_size: int, use_vmap: bool = True) -> list[str]:
+        """With our shortlist, if the model has one."""
+        found = self.search(lines, beam, batch_size, use_vmap and self.has_vmap)
+        pieces = [own for _, own in sorted(found)]
+        if len(lines) < BATCHED_FROM:
+            return [self.target.decode(own) for own in pieces]
+        return self.target.decode(pieces, num_threads=self.workers)
 
-    def search(self, lines: list[str], beam: int, batch_size: int, use_vmap: bool = False) -> Iterator[Found]:
+    def search(self, lines: list[str], beam: int, batch_size: int, use_vmap: bool) -> Iterator[Found]:
         """Each batch gets our length cap. With its own, of 256, one line that loops would hold up the rest."""
         before, after = self.around
-        pieces = [before + self.source.encode(line, out_type=str) + after for line in lines]
+        pieces = [before + own + after for own in self._encoded(lines)]
         order = sorted(range(len(lines)), key=lambda row: -len(pieces[row]))
         pending: dict[int, ctranslate2.AsyncTranslationResult] = {}
         for first in range(0, len(order), batch_size):
@@ -37,6 +43,11 @@ class Peer:
             results = self.translator.translate_batch([pieces[row] for row in rows], asynchronous=True, **options)
             pending |= dict(zip(rows, results, strict=True))
         return ((row, result.result().hypotheses[0]) for row, result in pending.items())
+
+    def _encoded(self, lines: list[str]) -> list[list[str]]:
+        if len(lines) < BATCHED_FROM:
+            return [self.source.encode(line, out_type=str) for line in lines]
+        return self.source.encode(lines, out_type=str, num_threads=self.workers)
 
 
 if __name__ == "__main__":

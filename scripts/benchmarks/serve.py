@@ -12,8 +12,8 @@ from typing import NamedTuple
 import numpy as np
 
 from benchmarks import peers
-from benchmarks.decode import exported, is_pretrained, load_peer, newstest, sample
-from benchmarks.decode_material import Text, split
+from benchmarks.decode import exported, load_peer
+from benchmarks.decode_material import Text, is_pretrained, newstest, sample, split
 from benchmarks.rows import Measure, Row
 from benchmarks.serve_load import HOST, Load, Server, closed_loop, ours, started
 from benchmarks.serve_overload import overload
