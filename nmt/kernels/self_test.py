@@ -97,7 +97,8 @@ def _product(processor: Processor, random: np.random.Generator) -> bool:
 
 def _arithmetic(processor: Processor, random: np.random.Generator) -> bool:
     halves, out = random.standard_normal(LANES).astype(np.float16), Buffer("float32", LANES, 5)
-    bytes_ = random.integers(-128, 128, (2, 4 * LANES), np.int8) >> np.int8([[0], [1]])  # AVX2 needs small weights
+    bytes_ = random.integers(-128, 128, (2, 4 * LANES), np.int8)
+    bytes_[1] //= 2  # AVX2 needs small weights
     program = Program(processor)
     program.record(_sample, out, Buffer.of(halves), Buffer.of(bytes_), processor)
     program.run()
