@@ -14,7 +14,7 @@ import numpy as np
 import torch
 
 from nmt.errors import UserError
-from nmt.folder import PathLike
+from nmt.folder import REQUEST, PathLike
 from nmt.hardware import Hardware
 from nmt.progress import show_notes
 from nmt.tagging.corpus import Tagged, check_tagset, read_tagged, tags_of, terms_of
@@ -27,8 +27,10 @@ from nmt.tagging.vocabulary import Vocabulary
 from nmt.text.batching import sample_rows
 from nmt.text.lines import read_lines
 from nmt.training import ranks
-from nmt.training.request import Input, Request
+from nmt.training.presets import changed
+from nmt.training.request import Input, Request, read_request
 from nmt.training.run import Results, Run, conduct
+from nmt.training.settings import BUDGETS
 from nmt.weights import with_weights
 
 log = logging.getLogger(__name__)
@@ -61,7 +63,11 @@ def train_tagger(
     """
     began = started or time.monotonic()
     show_notes()
-    asked = PRESETS.load(preset, Path(config) if config else None, settings)
+    base = PRESETS.load(preset)
+    if resume and (Path(out) / REQUEST).exists():  # the preset may have had another budget when the run began
+        stored = read_request(Path(out))["settings"]
+        base = changed(base, None, {budget: stored[budget] for budget in BUDGETS})
+    asked = changed(base, Path(config) if config else None, settings)
     sets = _read(Path(train), Path(valid) if valid else None, asked)
     inputs = {"data": Input.of(*(Path(path) for path in (train, valid, asked.raw_text) if path))}
     if asked.vectors:
