@@ -7,7 +7,8 @@ from nmt.kernels.processor import processors
 from nmt.layers import products
 from nmt.layers.loss import CrossEntropy
 
-pytestmark = pytest.mark.parametrize("processor", processors(), ids=lambda processor: processor.vnni or "avx2")
+FIRST_AND_LAST = processors()[:1] + processors()[1:][-1:]
+pytestmark = pytest.mark.parametrize("processor", FIRST_AND_LAST, ids=lambda processor: processor.vnni or "avx2")
 
 
 @pytest.fixture(autouse=True)

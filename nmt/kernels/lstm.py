@@ -1,4 +1,4 @@
-"""An LSTM layer over padded sentences, in int8. No time goes on the padding."""
+"""An LSTM layer in int8, over sentences that lie end to end."""
 
 from nmt.kernels.activations import sigmoid, tanh
 from nmt.kernels.language import Value, Variable, loop, repeat, where
@@ -14,9 +14,9 @@ SENTENCES_AT_ONCE = 12  # on one thread: two tiles of a product
 def lstm(
     counter: Matrix,
     sentences: Value,
-    longest: Value,
-    out: Matrix,  # [sentences * longest, directions * hidden]
-    x: Matrix,  # [sentences * longest, inputs]
+    out: Matrix,  # [words, directions * hidden]
+    x: Matrix,  # [words, inputs]
+    starts: Matrix,  # [sentences, 1]
     lengths: Matrix,  # [sentences, 1], longest first
     panels: Matrix,  # for each direction, the weights [4 * hidden, inputs + hidden] as nmt.kernels.product takes them
     terms: Matrix,
@@ -37,7 +37,7 @@ def lstm(
         active, step = Variable(minimum(sentences - first, SENTENCES_AT_ONCE)), Variable(0)
 
         def place(row: Value) -> Value:
-            return (first + row) * longest + where(backward > 0, lengths[first + row, 0] - 1 - step, step)
+            return starts[first + row, 0] + where(backward > 0, lengths[first + row, 0] - 1 - step, step)
 
         for _ in loop(lengths[first, 0], counter=step):
             for _ in repeat(lambda: lengths[first + active - 1, 0] <= step):

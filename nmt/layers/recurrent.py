@@ -47,7 +47,7 @@ class Recurrent(nn.Module):
 
 
 class Int8Recurrent(nn.Module):
-    """Stands in for a trained LSTM layer on a CPU. The batch's longest sentences must come first."""
+    """Stands in for a trained LSTM layer on a CPU. It takes no padding: the sentences lie end to end, longest first."""
 
     def __init__(self, layer: Recurrent, processor: Processor) -> None:
         super().__init__()
@@ -64,14 +64,14 @@ class Int8Recurrent(nn.Module):
         return isinstance(lstm, nn.LSTM) and not (lstm.input_size % WIDTH_STEP or lstm.hidden_size % WIDTH_STEP)
 
     def forward(self, x: Tensor, lengths: Tensor) -> Tensor:
+        """[1, words, inputs] to [1, words, width]."""
         from nmt.kernels import lstm, team
 
-        (batch, length, inputs), hidden = x.shape, self.hidden
-        assert (lengths[:-1] >= lengths[1:]).all() and lengths[0] <= length  # the kernel takes them for addresses
-        out, rows = x.new_zeros(batch, length, self.directions * hidden), self.directions * batch
+        (_, words, inputs), hidden, sentences = x.shape, self.hidden, len(lengths)
+        assert (lengths[:-1] >= lengths[1:]).all() and lengths.sum() == words  # the kernel takes them for addresses
+        spans = (lengths.cumsum(0) - lengths)[:, None], lengths[:, None]
+        out, rows = x.new_empty(1, words, self.directions * hidden), self.directions * sentences
         joined, cells, ranges, gates = (torch.zeros(rows, n) for n in (inputs + hidden, hidden, 2, 4 * hidden))
         scratch = joined, cells, torch.empty_like(joined, dtype=torch.int8), ranges, gates
-        team.run(
-            lstm.lstm, self.processor, batch, length, out, x.contiguous(), lengths[:, None], *self.weights, *scratch
-        )
+        team.run(lstm.lstm, self.processor, sentences, out, x.contiguous(), *spans, *self.weights, *scratch)
         return out

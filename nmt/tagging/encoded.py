@@ -37,8 +37,11 @@ class Encoded:
         inside = length_mask(self.sentences.lengths[rows]).astype(bool)
         return self.sentences.starts[rows, None] + inside * np.arange(inside.shape[1]), inside
 
-    def inputs(self, rows: np.ndarray) -> Inputs:
-        places, _ = self.places(rows)
+    def inputs(self, rows: np.ndarray, padded: bool = True) -> Inputs:
+        """Unless they are `padded`, the sentences lie end to end, as a batch of one."""
+        places, inside = self.places(rows)
+        if not padded:
+            places = places[inside][None]
         distinct, terms = np.unique(self.sentences.ids[places], return_inverse=True)
         words, characters, ngrams = self.spellings
         ngrams = ngrams.take(distinct)

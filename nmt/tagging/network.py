@@ -128,6 +128,10 @@ class Ensemble(nn.Module):
         self.members: Any = nn.ModuleList(Network(settings, vocabulary, pretrained_width) for _ in range(count))
 
     @property
+    def needs_padding(self) -> bool:
+        return not isinstance(self.members[0].layers[0], Int8Recurrent)
+
+    @property
     def device(self) -> torch.device:
         return next(self.parameters()).device
 

@@ -38,7 +38,7 @@ from nmt.weights import with_weights
 
 TASK = "tagging"
 VOCABULARY = "vocabulary.json"
-BATCH_WORDS = 1024
+BATCH_WORDS, UNPADDED_BATCH_WORDS = 1024, 4096
 
 
 class Tagger:
@@ -163,10 +163,11 @@ def best_tags(network: Ensemble, encoded: Encoded) -> np.ndarray:
 @torch.no_grad()
 def logits_of(network: Ensemble, encoded: Encoded, rows: np.ndarray) -> Iterator[tuple[np.ndarray, Tensor]]:
     """For each batch of the sentences `rows`: its words' places [words] among all, and their logits [words, tags]."""
-    for batch in batches_by_tokens(encoded.sentences.lengths, BATCH_WORDS, rows):
+    device, padded = network.device, network.needs_padding
+    for batch in batches_by_tokens(encoded.sentences.lengths, BATCH_WORDS if padded else UNPADDED_BATCH_WORDS, rows):
         places, inside = encoded.places(batch)
-        inputs = Inputs._make(tensor.to(network.device) for tensor in encoded.inputs(batch))
-        yield places[inside], network(inputs).cpu()[inside]
+        logits = network(Inputs._make(tensor.to(device) for tensor in encoded.inputs(batch, padded))).cpu()
+        yield places[inside], logits[inside] if padded else logits[0]
 
 
 def _read_vocabulary(path: Path) -> Vocabulary:

@@ -3,10 +3,11 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property, lru_cache
 from itertools import chain
+from operator import itemgetter
 from typing import NamedTuple
 
 import numpy as np
@@ -112,9 +113,20 @@ def _shortened(form: str) -> str:
 def _ngrams(form: str) -> list[str]:
     """A line feed marks the word's ends, so prefixes and suffixes are among them. A tab marks its shape."""
     marked = f"\n{form.lower()}\n"
-    inner = [marked[start : start + n] for n in range(2, LONGEST_NGRAM + 1) for start in range(len(marked) - n + 1)]
-    shape = _REPEATS.sub("", "".join(map(unicodedata.category, form)).replace("L", ""))  # "Hello," is "ulPo"
-    return [*inner, *marked[1:-1], f"\t{shape}", f"\t{shape[:1]}\t"]
+    shape = _shape("".join(map(unicodedata.category, form)))
+    return [*_cutter(len(marked))(marked), *marked[1:-1], f"\t{shape}", f"\t{shape[:1]}\t"]
+
+
+@lru_cache(maxsize=4096)
+def _shape(categories: str) -> str:
+    return _REPEATS.sub("", categories.replace("L", ""))  # "Hello," is "ulPo"
+
+
+@cache
+def _cutter(length: int) -> Callable[[str], Sequence[str]]:
+    """From a string of that length to its n-grams from two characters up, in one call."""
+    spans = [slice(start, start + n) for n in range(2, LONGEST_NGRAM + 1) for start in range(length - n + 1)]
+    return itemgetter(*spans) if len(spans) > 1 else lambda marked: [marked]
 
 
 def _repeated(items: Iterable[str]) -> list[str]:

@@ -66,9 +66,10 @@ def test_two_one_way_layers_equal_torchs_packed_bidirectional_one():
 def test_the_int8_lstm_is_close_to_torchs_and_a_sentence_does_not_depend_on_its_batch(processor, bidirectional):
     layer, x = Recurrent("lstm", 128, 64, bidirectional), torch.randn(30, 9, 128)
     lengths = torch.randint(1, 10, (30,)).sort(descending=True).values
-    fast, inside = Int8Recurrent(layer, processor), torch.tensor(nmt.length_mask(lengths, 9))[..., None]
-    torch.testing.assert_close(fast(x, lengths), layer(x, lengths) * inside, atol=0.03, rtol=0)
-    assert torch.equal(fast(x[20:21], lengths[20:21]), fast(x, lengths)[20:21])
+    fast, inside = Int8Recurrent(layer, processor), torch.tensor(nmt.length_mask(lengths, 9)).bool()
+    states = fast(x[inside][None], lengths)[0]
+    torch.testing.assert_close(states, layer(x, lengths)[inside], atol=0.03, rtol=0)
+    assert torch.equal(fast(x[20:21, : lengths[20]], lengths[20:21])[0], states.split(lengths.tolist())[20])
 
 
 def test_the_default_shape_tags_alike_through_its_kernels(train):
@@ -84,6 +85,14 @@ def test_without_evidence_a_tagger_runs_in_float(train, monkeypatch, stop_at_ste
     monkeypatch.setattr(Int8Recurrent, "forward", lambda layer, x, _: x.new_ones(*x.shape[:2], 128).cumsum(-1))
     for folder in (tmp_path, train(embedding=64, hidden=64, steps=20)):
         assert isinstance(nmt.Tagger.load(folder)._fastest.members[0].layers[0], Recurrent)
+
+
+def test_a_stopped_run_keeps_its_budget_whatever_the_presets_is(bank, stop_at_step, tmp_path):
+    settings = {"out": tmp_path, "embedding": 16, "hidden": 16, "validations": 1}
+    with stop_at_step(1), pytest.raises(KeyboardInterrupt):
+        nmt.train_tagger(bank / "toy-train.txt", minutes=3, steps=2, **settings)
+    nmt.train_tagger(bank / "toy-train.txt", resume=True, **settings)
+    assert read_json(tmp_path / "results.json")["steps"] == 2
 
 
 def test_resuming_refuses_other_word_vectors(train, stop_at_step, tmp_path):
