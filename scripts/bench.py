@@ -5,12 +5,14 @@ import importlib
 import json
 import sys
 import tempfile
+from collections.abc import Iterable
 from contextlib import nullcontext
+from functools import partial
 from itertools import chain
 from pathlib import Path
 
-from benchmarks.rows import table
-from benchmarks.suite import Part, Setup, hardware, log
+from benchmarks.rows import Row, table_head, table_lines
+from benchmarks.suite import Part, Setup, hardware
 
 from nmt.errors import UserError
 from nmt.progress import show_notes
@@ -18,7 +20,7 @@ from nmt.translation.data.named import corpus_folder
 
 # Each is a module of benchmarks/ whose PARTS maps names to functions from a Setup to rows.
 SUITES = {
-    "train": "training speed, and BLEU for the time, beside Eole and Marian",
+    "train": "training speed, and BLEU for the time, beside Eole and Marian; and on a shared machine",
     "decode": "translation speed, latency, start-up and memory, beside CTranslate2",
     "quality": "BLEU of the presets, and what synthetic pairs add",
     "serve": "the server's speed beside LibreTranslate and CTranslate2, and how it bears twice its capacity",
@@ -51,6 +53,10 @@ def parse() -> argparse.Namespace:
     parser.add_argument("--only", action="append", metavar="PART", help="run this part of the suite alone")
     parser.add_argument("--data", type=Path, help="the suite's corpus, treebanks or text")
     parser.add_argument("--model", action="append", type=Path, default=[], help="use this model and train none")
+    parser.add_argument("--peer", action="append", default=[], choices=["eole", "marian"], help="train: only this peer")
+    parser.add_argument(
+        "--peer-batch", action="append", default=[], type=int, metavar="TOKENS", help="train: try only this batch size"
+    )
     parser.add_argument("--scale", type=float, default=1.0, help="multiply every duration; 0.05 tries a suite out")
     parser.add_argument("--keep", type=Path, metavar="DIR", help="keep settings, logs and models in this new folder")
     return parser.parse_args()
@@ -82,15 +88,24 @@ def main() -> None:
     if options.keep:
         options.keep.mkdir(parents=True)
     with nullcontext(options.keep) if options.keep else tempfile.TemporaryDirectory(prefix="nmt-bench-") as work:
-        setup = Setup(data.resolve(), Path(work).resolve(), options.scale, tuple(options.model))
-        rows = []
-        for row in chain.from_iterable(part(setup) for part in parts):
-            rows.append(row)  # and noted at once, so that a suite that is stopped has not run in vain
-            log.info("%s: %.4g beside %.4g %s", row.name, row.ours.value, row.peer.value, row.unit)
-    if options.json:
-        print(json.dumps([row.as_json() | {"hardware": hardware()} for row in rows], indent=2))
-    else:
-        print(f"{hardware()}. A ratio above 1 means that nmt is ahead.\n\n{table(rows)}")
+        chosen = tuple(options.model), tuple(options.peer), tuple(options.peer_batch)
+        setup = Setup(data.resolve(), Path(work).resolve(), options.scale, *chosen)
+        report(chain.from_iterable(part(setup) for part in parts), options.json)
+
+
+def report(rows: Iterable[Row], as_json: bool) -> None:
+    """Each row as it comes, so that a suite that is stopped or fails has not run in vain."""
+    show = partial(print, file=sys.stderr if as_json else sys.stdout, flush=True)
+    done: list[Row] = []
+    try:
+        for row in rows:
+            if not done:
+                show(f"{hardware()}. A ratio above 1 means that nmt is ahead.\n\n{table_head()}")
+            done.append(row)
+            show(table_lines(row))
+    finally:
+        if as_json:
+            print(json.dumps([row.as_json() | {"hardware": hardware()} for row in done], indent=2))
 
 
 if __name__ == "__main__":

@@ -18,10 +18,10 @@ VERSION = "0.6.4"
 NAME = f"Eole {VERSION}"
 
 
-def tuned(preset: str, steps: int) -> Options:
+def tuned(preset: str, steps: int, batch_tokens: int) -> Options:
     if preset == "standard":
         training = {"learning_rate": 0.001, "warmup_steps": steps // 3 + 1, "max_grad_norm": 0, "param_init": 0.03}
-        return {"training": training}
+        return {"training": training | {"batch_size": batch_tokens}}
     return {
         "embeddings": {"position_encoding_type": "Rotary", "normalize": True},
         "model": {"rope_config": {"rotary_interleave": False}},
@@ -32,7 +32,7 @@ def tuned(preset: str, steps: int) -> Options:
             "weight_decay": 0.2,
             "max_grad_norm": 1,
             "param_init": 0.05,
-            "batch_size": 1024,
+            "batch_size": batch_tokens,
             "dropout": [0.0],
             "label_smoothing": 0.1,
         },
@@ -62,7 +62,6 @@ def train(job: Job, steps: int, options: Options, folder: Path) -> Trained:
         "save_checkpoint_steps": 0,
         "batch_type": "tokens",
         "normalization": "tokens",
-        "batch_size": settings.batch_tokens,
         "valid_batch_size": 1024,
         "bucket_size": 20_000,
         "num_workers": 0,

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Mapping
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 import torch
@@ -12,6 +13,7 @@ from benchmarks.job import open_corpus
 from benchmarks.rows import Measure, Row
 from benchmarks.suite import Setup
 from benchmarks.timing import in_turn
+from benchmarks.train_runs import excerpt
 from nmt.errors import UserError
 from nmt.hardware import Hardware
 from nmt.layers.positions import sinusoids
@@ -29,6 +31,8 @@ CASES: dict[str, tuple[str, dict[str, object]]] = {
     "base, 4 x 6,250 tokens a batch": ("base", {}),
 }
 RATE, WARMUP_STEPS = 5e-4, 100
+MOST_PAIRS, VALID_PAIRS = 30_000, 100  # so that an epoch takes seconds, whatever the corpus
+SECONDS = 20  # a case gets two rounds, and more if they fit into this
 
 Epoch = Callable[[], float]  # trains for one epoch, and returns its last loss a token
 
@@ -37,11 +41,12 @@ def training(setup: Setup) -> Iterator[Row]:
     if not torch.cuda.is_available():
         raise UserError("The gpu suite needs a CUDA GPU.")
     peak = peak_flops()
+    corpus = excerpt(setup.data, setup.work / "corpus", round(MOST_PAIRS * min(setup.scale, 1)), VALID_PAIRS)
     for name, (preset, overrides) in CASES.items():
-        data, settings = material(setup, preset, overrides)
-        # The first round records graphs and fills caches, so the faster one is the second or third.
+        data, settings = material(corpus, preset, overrides, setup.work)
+        # The first round records graphs and fills caches, so the faster one is a later one.
         with Hardware.choose().in_use():
-            timed = in_turn([ours(data, settings), plain(data, settings)], rounds=3)
+            timed = in_turn([ours(data, settings), plain(data, settings)], rounds=2, seconds=SECONDS * setup.scale)
         tokens, flops = len(data.train[1].ids) + len(data.train[1]), flops_an_epoch(data, settings)
         measures = [
             Measure(tokens / seconds, {"percent_of_peak": 100 * flops / seconds / peak, "peak_tflops": peak / 1e12})
@@ -55,9 +60,11 @@ def training(setup: Setup) -> Iterator[Row]:
 PARTS = {"training": training}
 
 
-def material(setup: Setup, preset: str, overrides: Mapping[str, object]) -> tuple[Prepared, TranslationSettings]:
+def material(
+    corpus: Path, preset: str, overrides: Mapping[str, object], work: Path
+) -> tuple[Prepared, TranslationSettings]:
     settings = PRESETS.load(preset, overrides={"dropout": 0.1, **overrides})
-    data = prepare(open_corpus(setup.data), settings, setup.work / preset)
+    data = prepare(open_corpus(corpus), settings, work / preset)
     return data, fitted(settings, len(data.train[1]), len(data.train[1].ids), on_cpu=False)
 
 

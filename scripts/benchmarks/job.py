@@ -73,7 +73,7 @@ class Peer(Protocol):
 
     NAME: str
 
-    def tuned(self, preset: str, steps: int) -> Options:
+    def tuned(self, preset: str, steps: int, batch_tokens: int) -> Options:
         """Its best settings for the shape of that preset, with the schedule fitted to `steps`."""
 
     def train(self, job: Job, steps: int, options: Options, folder: Path) -> Trained: ...

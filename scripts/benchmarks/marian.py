@@ -15,15 +15,15 @@ SIDES = ("source", "target")
 REAL_SHARE = 0.9  # Marian sizes a batch without its padding; nmt and Eole count that too
 
 
-def tuned(preset: str, steps: int) -> Options:
+def tuned(preset: str, steps: int, batch_tokens: int) -> Options:
     if preset == "standard":
-        return {"learn-rate": 0.001, "lr-warmup": steps // 3 + 1}
+        return {"learn-rate": 0.001, "lr-warmup": steps // 3 + 1, "mini-batch-words": round(REAL_SHARE * batch_tokens)}
     return {
         "learn-rate": 0.003,
         "lr-warmup": min(250, steps // 3 + 1),
         "exponential-smoothing": 0.0001,  # an average of the weights, in place of a falling rate
         "transformer-depth-scaling": True,
-        "mini-batch-words": 1024,
+        "mini-batch-words": batch_tokens,
         "transformer-dropout": 0,
         "label-smoothing": 0.1,
     }
@@ -54,7 +54,6 @@ def train(job: Job, steps: int, options: Options, folder: Path) -> Trained:
         "after": f"{steps}u",
         "disp-freq": f"{report_every(steps)}u",
         "max-length": settings.max_pieces,
-        "mini-batch-words": round(REAL_SHARE * (settings.batch_tokens or 0)),
         "maxi-batch": 1000,
         "shuffle-in-ram": True,
         "data-threads": 1,

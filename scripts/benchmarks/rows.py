@@ -1,10 +1,10 @@
 """A benchmark's results: one row for each comparison, as a table or as JSON."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from tabulate import tabulate
+WIDTHS = 58, 20, 8, 5, 7  # of the columns; fixed, as each row is printed before the next is known
 
 
 @dataclass(frozen=True)
@@ -43,14 +43,20 @@ class Row:
         return row
 
 
-def table(rows: Sequence[Row]) -> str:
-    """Markdown, with two lines for each row: ours, then the peer's."""
-    lines = []
-    for row in rows:
-        ratio = f"{row.ratio:.2f}" if row.ratio else "none"
-        lines.append([f"{row.name} ({row.unit})", "nmt", _number(row.ours.value), ratio, row.ours.describe()])
-        lines.append(["", row.peer_name, _number(row.peer.value), "", row.peer.describe()])
-    return tabulate(lines, ["", "system", "value", "ratio", "details"], tablefmt="github", disable_numparse=True)
+def table_head() -> str:
+    rule = "|".join("-" * (width + 2) for width in WIDTHS)
+    return f"{_line('', 'system', 'value', 'ratio', 'details')}\n|{rule}|"
+
+
+def table_lines(row: Row) -> str:
+    """Markdown: our line, then the peer's."""
+    ratio = f"{row.ratio:.2f}" if row.ratio else "none"
+    ours = _line(f"{row.name} ({row.unit})", "nmt", _number(row.ours.value), ratio, row.ours.describe())
+    return f"{ours}\n{_line('', row.peer_name, _number(row.peer.value), '', row.peer.describe())}"
+
+
+def _line(*cells: str) -> str:
+    return f"| {' | '.join(cell.ljust(width) for cell, width in zip(cells, WIDTHS, strict=True))} |"
 
 
 def _number(value: float) -> str:

@@ -21,6 +21,8 @@ class Setup:
     work: Path  # for everything that the suite writes
     scale: float  # of every duration
     models: tuple[Path, ...] = ()  # for suites that would otherwise train their own
+    peers: tuple[str, ...] = ()  # for the train suite; none means all
+    peer_batches: tuple[int, ...] = ()  # likewise: the tokens a batch that a peer tries
 
 
 Part = Callable[[Setup], Iterable[Row]]

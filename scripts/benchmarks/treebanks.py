@@ -9,8 +9,7 @@ from benchmarks.rows import Measure, Row
 from benchmarks.suite import Setup
 from benchmarks.udpipe import PEER, UDPipe, as_conllu
 from nmt.analysis.study.tagging import treebank_files
-
-MINUTES = 3
+from nmt.tagging.settings import PRESETS
 
 
 def our_tagger(setup: Setup, treebank: Path, number: int) -> Path:
@@ -18,9 +17,8 @@ def our_tagger(setup: Setup, treebank: Path, number: int) -> Path:
     if setup.models:
         return setup.models[number]
     files = treebank_files(treebank)
-    return nmt.train_tagger(
-        files["train"], files["valid"], out=setup.work / treebank.name, minutes=MINUTES * setup.scale
-    )
+    minutes = (PRESETS.load().minutes or 0) * setup.scale
+    return nmt.train_tagger(files["train"], files["valid"], out=setup.work / treebank.name, minutes=minutes)
 
 
 def accuracy(setup: Setup) -> Iterator[Row]:

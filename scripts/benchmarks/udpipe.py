@@ -30,9 +30,10 @@ class UDPipe:
             log.info("Training UDPipe on %s", files["train"])
             sets = {files[role]: work / f"{role}.conllu" for role in ("train", "valid")}
             for given, plain in sets.items():
-                write_lines(plain, read_lines(given)) if ".conllu" in given.suffixes else as_conllu(
-                    read_tagged(given), plain
-                )
+                if ".conllu" in given.suffixes:
+                    write_lines(plain, read_lines(given))
+                else:
+                    as_conllu(read_tagged(given), plain)
             peer.model.parent.mkdir(parents=True, exist_ok=True)
             with replacing(peer.model) as partial:
                 peer._run("train", partial, *sets.values(), columns)
