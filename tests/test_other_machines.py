@@ -69,7 +69,7 @@ def test_a_pass_is_remembered(monkeypatch):
 def test_an_embedded_python_tests_the_kernels_itself(monkeypatch):
     monkeypatch.setattr("sys.executable", os.devnull)
     monkeypatch.delattr("subprocess.run")
-    assert self_test.fault(this_processor()) is None
+    assert not any(map(self_test.fault, processors()))
 
 
 @pytest.mark.parametrize(

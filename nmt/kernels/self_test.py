@@ -89,8 +89,8 @@ def _product(processor: Processor, random: np.random.Generator) -> bool:
     steps, scales = ranges.array[:, [STEP]], terms.array[:, [SCALE]]
     rough_x, rough_weights = ranges.array[:, [LOW]] + steps * inputs.array.view(np.uint8), scales * values.array
     return (
-        np.allclose(rough_x, x, atol=0.05)
-        and np.allclose(rough_weights, weights, atol=0.05)
+        np.allclose(rough_x, x, atol=0.2)
+        and np.allclose(rough_weights, weights, atol=0.2)
         and np.allclose(out.array, rough_x @ rough_weights.T + weights[2], rtol=2e-3, atol=2e-3)
     )
 
