@@ -51,9 +51,9 @@ class Sample:
 
 
 def analyse_heads(
-    engine: "Engine", model: Path, data: Path | None, out: Path, sentences: int | None, encoding: str
+    engine: "Engine", model: Path, data: Path | None, out: Path, sentences: int | None, encoding: str, exact: bool
 ) -> dict[str, Any]:
-    """`engine` runs the model in the folder `model`, on the eager backend."""
+    """`engine` runs the model in the folder `model`, on the eager backend. Unless `exact`, a CPU translates in int8."""
     split, pairs = _read_pairs(model, data, (engine.package.source, engine.package.target), encoding)
     out.mkdir(parents=True, exist_ok=True)
     sources = engine.source.encode([clean_source(source) for source, _ in pairs])
@@ -74,7 +74,7 @@ def analyse_heads(
     heads = profile(bar(maps, "Describing heads", total=len(rows)), *rare, prefixes)
     whole = {"nll": _ablate_for_nll(engine, sample, heads)}
     translated = by_importance(heads)[:TRANSLATED_HEADS] if cost > LARGE else heads
-    whole["bleu"] = _ablate_for_bleu(engine, sample, translated)
+    whole["bleu"] = _ablate_for_bleu(engine, sample, translated, exact)
     summary = {"model": digest(model / WEIGHTS), "split": split, "sentences": len(rows), **whole, "heads": heads}
     write_json(out / SUMMARY, summary)
     (out / SUMMARY).with_suffix(".md").write_text(markdown(summary), encoding="utf-8")
@@ -129,12 +129,18 @@ def _ablate_for_nll(engine: "Engine", sample: Sample, heads: list[dict[str, Any]
     return float(whole.sum())
 
 
-def _ablate_for_bleu(engine: "Engine", sample: Sample, heads: list[dict[str, Any]]) -> float:
+def _ablate_for_bleu(engine: "Engine", sample: Sample, heads: list[dict[str, Any]], exact: bool) -> float:
     """The same for greedy BLEU."""
+    from nmt.translation.backends.choice import fastest
+    from nmt.translation.inference.engine import Engine
     from nmt.translation.scoring import bleu_metric
 
     def translate() -> list[str]:
-        return engine.target.decode([best.ids for best, *_ in engine.search(sample.sources, SearchOptions(beam=1))])
+        package, hardware = engine.package, engine.hardware
+        # A fast backend has its own copy of the weights. On a CPU, making one costs less than it saves.
+        backend = None if exact or hardware.device.type != "cpu" else fastest(package, hardware)
+        found = Engine(package, hardware, backend).search(sample.sources, SearchOptions(beam=1))
+        return engine.target.decode([best.ids for best, *_ in found])
 
     translations = [translate()]
     for head in bar(heads, "BLEU without each head", unit="head"):

@@ -101,6 +101,7 @@ def heads(
         int | None, Option(help="How many pairs to sample. [default: 500, or fewer for a large model]", min=2)
     ] = None,
     encoding: Annotated[str, Option(help="Encoding of the files in --data.")] = "utf-8",
+    exact: Annotated[bool, Option("--exact", help="Measure BLEU in float32 too, which is slower.")] = False,
     threads: options.Threads = None,
     device: options.Device = None,
 ) -> None:
@@ -114,7 +115,7 @@ def heads(
         folder = package_folder(named)
         out = out or (folder / FOLDER if folder == named else Path(FOLDER))  # not into the cache
         engine = Engine.load(folder, exact=True, device=device, source=source, target=target)
-        print(markdown(analyse_heads(engine, folder, data, out, sentences, encoding)), end="")
+        print(markdown(analyse_heads(engine, folder, data, out, sentences, encoding, exact)), end="")
     log.info("Written to %s.", out)
 
 

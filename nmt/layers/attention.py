@@ -94,14 +94,14 @@ class Attention(nn.Module):
 
     @contextmanager
     def without_head(self, head: int) -> Iterator[None]:
-        """Switch one head off: inside the block, its context is zero."""
-
-        def silence(_: nn.Module, inputs: tuple[Tensor]) -> Tensor:
-            columns = torch.arange(head * self.d_k, (head + 1) * self.d_k, device=inputs[0].device)
-            return inputs[0].index_fill(-1, columns, 0)
-
-        with self.output.register_forward_pre_hook(silence):
+        """Switch one head off: inside the block, the weights that read its context are zero."""
+        whole = self.output.weight
+        columns = torch.arange(head * self.d_k, (head + 1) * self.d_k, device=whole.device)
+        self.output.weight = nn.Parameter(whole.detach().index_fill(1, columns, 0))
+        try:
             yield
+        finally:
+            self.output.weight = whole
 
     def _split_heads(self, x: Tensor, rotate: Rotation | None = None) -> Tensor:
         x = x.unflatten(-1, (-1, self.d_k))

@@ -53,7 +53,7 @@ def toy_heads(toy_model, tmp_path_factory):
     data, out = tmp_path_factory.mktemp("pairs"), tmp_path_factory.mktemp("heads")
     for name in ("valid.en", "valid.de"):
         (data / name).write_text("".join((toy_model / "data" / name).read_text().splitlines(keepends=True)[:30]))
-    analyse_heads(Engine.load(toy_model, exact=True), toy_model, data, out, 500, "utf-8")
+    analyse_heads(Engine.load(toy_model, exact=True), toy_model, data, out, 500, "utf-8", exact=True)
     return out, data
 
 

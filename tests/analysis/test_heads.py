@@ -1,5 +1,6 @@
 import json
 import shutil
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -7,6 +8,7 @@ import torch
 
 from nmt.analysis.attention import AttentionMap
 from nmt.analysis.roles import profile, rare_among
+from nmt.kernels.processor import this_processor
 
 SOURCE = ["▁the", "▁ok", "api", "▁eats", ",", "▁the", "▁cat", "▁too", "</s>"]
 SIZE = len(SOURCE)
@@ -84,6 +86,22 @@ def test_ablation_equals_zeroing_the_head(toy_model, toy_heads):
         assert head["nll_change"] == pytest.approx(nll - whole_nll, abs=1e-4)
         assert head["bleu_change"] == pytest.approx(score - whole_bleu, abs=1e-4)
     assert any(head["matters"] for head in summary["heads"])
+
+
+@pytest.mark.skipif(not this_processor(), reason="no int8 kernels")
+def test_the_fast_path_loses_the_same_head(toy_model, toy_heads):
+    from nmt.analysis import heads
+    from nmt.text.lines import read_lines
+    from nmt.translation.inference.engine import Engine
+
+    folder, data = toy_heads
+    chief = heads.by_importance(json.loads((folder / "heads.json").read_text())["heads"])[0]
+    english, german = (list(read_lines(data / f"valid.{language}")) for language in ("en", "de"))
+    exact = Engine.load(toy_model, exact=True)
+    engine = Engine(replace(exact.package, verified=frozenset({"int8"})), exact.hardware)
+    sample, changed = heads.Sample(engine.source.encode(english), [], german), [dict(chief), dict(chief)]
+    heads._ablate_for_bleu(engine, sample, changed, exact=False)
+    assert changed[0]["bleu_change"] == changed[1]["bleu_change"] == pytest.approx(chief["bleu_change"], rel=0.3)
 
 
 def test_too_few_validation_pairs_name_the_run(cli, toy_model, tmp_path):
