@@ -38,7 +38,7 @@ class Command(NamedTuple):
     python: str = ""
 
 
-BRIEFLY = "--data corpus --steps {n}"
+BRIEFLY = "--data corpus --steps {n} --valid-size 10 --set validations=1"
 # They run in a folder of inputs, in this order.
 COMMANDS = {
     "training": {
@@ -100,7 +100,7 @@ COMMANDS = {
         ),
     },
 }
-STUDY = '[base]\npreset = "small"\nsteps = 1\nscored_pairs = 20\n[variants.tied]\ntie_kv = true'
+STUDY = '[base]\npreset = "small"\nsteps = 1\nvalidations = 1\nscored_pairs = 20\n[variants.tied]\ntie_kv = true'
 TERMS = ["en,de", "report,Bericht", "proposal,Vorschlag", "Member State,Mitgliedstaat", "debate,Aussprache"]
 
 
