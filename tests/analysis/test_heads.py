@@ -98,10 +98,15 @@ def test_the_fast_path_loses_the_same_head(toy_model, toy_heads):
     chief = heads.by_importance(json.loads((folder / "heads.json").read_text())["heads"])[0]
     english, german = (list(read_lines(data / f"valid.{language}")) for language in ("en", "de"))
     exact = Engine.load(toy_model, exact=True)
-    engine = Engine(replace(exact.package, verified=frozenset({"int8"})), exact.hardware)
-    sample, changed = heads.Sample(engine.source.encode(english), [], german), [dict(chief), dict(chief)]
-    heads._ablate_for_bleu(engine, sample, changed, exact=False)
-    assert changed[0]["bleu_change"] == changed[1]["bleu_change"] == pytest.approx(chief["bleu_change"], rel=0.3)
+    package, sources = replace(exact.package, verified=frozenset({"int8"})), exact.source.encode(english)
+    sample, twice = heads.Sample(sources, [], german), [dict(chief), dict(chief)]
+    whole = heads._ablate_for_bleu(Engine(package, exact.hardware), sample, twice, exact=False)
+
+    attention = package.network.attentions()[chief["kind"]][chief["layer"] - 1]
+    attention.output.weight.data = attention.output.weight.data.clone()  # off the file's pages, which int8 gives back
+    attention.output.weight.data[:, (chief["head"] - 1) * attention.d_k : chief["head"] * attention.d_k] = 0
+    without = heads._ablate_for_bleu(Engine(package, exact.hardware), sample, [], exact=False)
+    assert [head["bleu_change"] for head in twice] == pytest.approx([without - whole] * 2)
 
 
 def test_too_few_validation_pairs_name_the_run(cli, toy_model, tmp_path):
