@@ -43,7 +43,7 @@ def fault(processor: Processor) -> str | None:
 
 
 def _in_new_process(processor: Processor) -> str | None:
-    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, [Path(__file__).parents[2], *sys.path]))}
+    environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, [*sys.path, Path(__file__).parents[2]]))}
     command, given = [sys.executable, *COMMAND], pickle.dumps(processor)
     try:
         ended = subprocess.run(command, input=given, capture_output=True, env=environment, timeout=MOST_SECONDS)
