@@ -5,6 +5,7 @@ last entry that it may see. Following that chain takes the place of a mask, and 
 """
 
 import math
+from collections.abc import Iterable
 from itertools import product
 from typing import NamedTuple
 
@@ -55,15 +56,18 @@ def attention(
         bias = biases[group, Lanes(biases.width // 2 + before_query * GROUP)]
         return where(first_lanes((count - first_key) * GROUP), found + bias, -math.inf)
 
+    def fetch(entry: Variable, columns: Iterable[int]) -> None:
+        """While one row's keys or values are read, the next row's come from memory, an `entry` at a time."""
+        if cache.dtype == "float16" and cache.width >= UNCACHED_WIDTH:
+            for column in columns:
+                cache.prefetch(entry, column)
+            entry.set(previous[maximum(entry, 0)])
+
     def write_context(row: Value, count: Value, inverses: Value, starts: range) -> None:
         context = {start: Variable(0, FLOATS) for start in starts}
         ahead = Variable(last[minimum(row + 1, rows - 1)])
         for key in loop(count):
-            if cache.dtype == "float16" and cache.width >= UNCACHED_WIDTH:  # fetch the next row's meanwhile
-                for start in starts[::2]:
-                    cache.prefetch(ahead, start)
-                    cache.prefetch(ahead, heads.values_at + start)
-                ahead.set(previous[maximum(ahead, 0)])
+            fetch(ahead, [heads.values_at + start for start in starts[::2]])
             for start, total in context.items():
                 value = cache[seen[key], Lanes(heads.values_at + start)]
                 total.set(fma(weights[key, start // heads.width % GROUP], value, total))
@@ -81,15 +85,17 @@ def attention(
             followed.set(last[row])
         for first in range(0, heads.number, GROUP):
             group = range(first, min(first + GROUP, heads.number))
-            highs = Variable(-math.inf, FLOATS)
+            highs, ahead = Variable(-math.inf, FLOATS), Variable(last[minimum(row + 1, rows - 1)])
+            end = group.stop * heads.width
             for key in loop(count, GROUP):
+                for _ in range(GROUP):
+                    fetch(ahead, range(first * heads.width, end, 2 * LANES))
                 found = biased(scores(row, key, group), row, count, key, first // GROUP)
                 weights[key, Lanes(0)] = found
                 highs.set(maximum(highs, found))
             inverses = 1.0 / _exponentiate(weights, count * GROUP, folded(highs, GROUP, maximum))
             if kept:
                 keep(row * math.ceil(heads.number / GROUP) + first // GROUP, count, inverses, kept)
-            end = group.stop * heads.width
             for start in range(first * heads.width, end, COLUMNS_AT_ONCE):
                 write_context(row, count, inverses, range(start, min(start + COLUMNS_AT_ONCE, end), LANES))
         for start in range(heads.number * heads.width, out.width, LANES):
