@@ -20,8 +20,9 @@ from nmt.kernels.matrix import Lanes
 from nmt.kernels.output import own_logits, top_k
 from nmt.kernels.product import quantise
 from nmt.kernels.program import Buffer, Number, Program
+from nmt.kernels.sparse import quantise_sparse_weights
 from nmt.layers.attention import attend
-from nmt.layers.int8 import Int8Linear, Recording, Rows, Weights
+from nmt.layers.int8 import Int8Linear, Recording, Rows, SparseLinear, Weights
 from nmt.layers.linear import Linear
 
 PLAINEST = processors()[-1]
@@ -78,20 +79,31 @@ def test_product(processor, relu):
         assert not found[:, 100:].any()
 
 
-@pytest.mark.parametrize("threads", [1, 2, 3])
-@pytest.mark.parametrize("zero_below", [0, 2], ids=["dense", "sparse"])
-def test_neither_threads_nor_skipping_zeros_change_a_product(processor, threads, zero_below):
-    x = (normal(9, 256) - zero_below).clip(0)
-    recording, layer = Recording(processor), Int8Linear.of(normal(300, 256), normal(300), processor)
-    inputs = Rows(recording, 256, rowwise.add, Buffer.of(x), Buffer.of(0 * x))
-    dense, sparse = layer(inputs), layer.of_sparse(inputs)
+def test_sparse_product(processor):
+    x, weight, bias = (normal(6, 128) - [[9], [2], [1], [0], [-9], [0]]).clip(0), normal(100, 128), normal(100)
+    x[5], weight[0], weight[1] = np.arange(128) % 16 == 0, np.arange(128) % 16 == 0, -1  # the largest bytes, far apart
+    x = x.astype(np.float32)
+    recording = Recording(processor)
+    result = SparseLinear(weight, bias, processor)(Rows(recording, 128, rowwise.add, Buffer.of(x), Buffer.of(0 * x)))
+    recording.run_on(6)
+    rough = restored(Weights.quantised(weight, processor, kernel=quantise_sparse_weights))
+    np.testing.assert_allclose(rough, weight, atol=0.04)
+    expected = np.pad(quantised(processor, x)[2] @ rough.T + bias, [(0, 0), (0, 28)])
+    np.testing.assert_allclose(result.buffer.array, expected, atol=1e-3)
+
+
+@pytest.mark.parametrize("threads", [2, 3])
+@pytest.mark.parametrize("kind", [Int8Linear.of, SparseLinear], ids=["dense", "sparse"])
+def test_threads_do_not_change_a_product(processor, threads, kind):
+    x, recording = (normal(9, 128) - 1).clip(0), Recording(processor)
+    inputs = Rows(recording, 128, rowwise.add, Buffer.of(x), Buffer.of(0 * x))
+    result = kind(normal(100, 128), normal(100), processor)(inputs)
     recording.run_on(9)
-    expected = dense.buffer.array.copy()
-    dense.buffer.array[:] = sparse.buffer.array[:] = 0
+    expected = result.buffer.array.copy()
+    result.buffer.array[:] = 0
     recording.run_on(9, threads)
-    assert expected[:, :300].all()
-    np.testing.assert_array_equal(dense.buffer.array, expected)
-    np.testing.assert_array_equal(sparse.buffer.array, expected)
+    assert expected[:, :100].all()
+    np.testing.assert_array_equal(result.buffer.array, expected)
 
 
 @pytest.mark.parametrize(("team_seconds", "expected"), [(0.005, [1, 4, 4, 4]), (0.1, [1, 4, 1, 1])])

@@ -5,10 +5,10 @@ signed. Their product is then step * scale * (q · w) + low * scale * sum(w), an
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
 from nmt.kernels.activations import ACTIVATIONS
-from nmt.kernels.language import FLOATS, INDEX, INTS, LANES, Value, Variable, builder, converted, loop, shuffled, when
+from nmt.kernels.language import FLOATS, INDEX, INTS, LANES, Value, Variable, builder, converted, loop, shuffled
 from nmt.kernels.matrix import Lanes, Matrix, parts
 from nmt.kernels.processor import Processor
 from nmt.kernels.vectors import (
@@ -18,7 +18,6 @@ from nmt.kernels.vectors import (
     floats,
     fma,
     folded,
-    lanes_where,
     lowered_dot4,
     maximum,
     minimum,
@@ -30,7 +29,6 @@ LOW, STEP = 0, 1  # the columns of a quantised x's `ranges`
 SCALE, TOTAL, BIAS = 0, 1, 2  # the three `terms` of a row of W; its total is scale * sum(w)
 TINY = 1e-20  # stands in for the step of a row that is all one number
 SHORT_RUN = LANES // 4  # quads whose products are added in 16 bits, where there is no VNNI
-SPARSE_BELOW = 0.3  # the share of quads at which a row alone costs as much as its share of a dense tile
 
 
 def quantise(rows: Value, out: Matrix, ranges: Matrix, x: Matrix) -> None:
@@ -48,11 +46,17 @@ def quantise(rows: Value, out: Matrix, ranges: Matrix, x: Matrix) -> None:
 
 def quantise_weights(rows: Value | int, out: Matrix, terms: Matrix, weights: Matrix, processor: Processor) -> None:
     """Without VNNI, a vector's products are first added in 16 bits, as two sums, so the weights must be smaller."""
+    quantise_within(magnitude if processor.vnni else _short_bounds, rows, out, terms, weights)
+
+
+def quantise_within(
+    bound: Callable[[Value], Value], rows: Value | int, out: Matrix, terms: Matrix, weights: Matrix
+) -> None:
+    """A row's scale makes 127 of the highest `bound` of its vectors."""
     for row in loop(rows):
         highs, total = Variable(TINY, FLOATS), Variable(0, INTS)
         for part in parts(weights.width):
-            vector = weights[row, part]
-            highs.set(maximum(highs, _bound(vector, processor)))
+            highs.set(maximum(highs, bound(weights[row, part])))
         scale = across(highs, maximum) * (1 / 127)
         for part in parts(weights.width):
             out[row, part] = whole = rounded(weights[row, part] * (1.0 / scale))
@@ -73,9 +77,7 @@ def short_bound(total: Value, magnitudes: Value) -> Value:
     return (magnitudes + magnitude(total)) * (0.5 * 127 / 120)
 
 
-def _bound(weights: Value, processor: Processor) -> Value:
-    if processor.vnni:
-        return magnitude(weights)
+def _short_bounds(weights: Value) -> Value:
     neighbours = [lane ^ 1 for lane in range(LANES)]
     return short_bound(*(folded(x + shuffled(x, x, neighbours), 4) for x in (weights, magnitude(weights))))
 
@@ -98,12 +100,12 @@ def product(
     """
     at_once = 1 if processor.vnni else SHORT_RUN
     turns = x.quads.width // at_once
-    for panel in _own(out.width // processor.tile_width, share, shares):
+    for panel in own_share(out.width // processor.tile_width, share, shares):
         done, fetched = Variable(0), Variable(0)
         for height in processor.tile_heights:
             for first in loop(rows - (height - 1), height, done):
-                kind = _LoweredTile if processor.is_arm else _Tile
-                tile = kind(panel, [first + row for row in range(height)], processor)
+                kind = _LoweredTile if processor.is_arm else Tile
+                tile = kind(panel, [first + row for row in range(height)], processor, processor.tile_width)
                 for turn in loop(turns):
                     # A large model's weights come from memory. The first tiles fetch the next panel while they work.
                     panels.quads.prefetch(panel + 1, fetched + turn * LANES)
@@ -112,66 +114,25 @@ def product(
                 fetched.set(minimum(fetched + turns * LANES, panels.quads.width - turns * LANES))
 
 
-def nonzero_quads(rows: Value, out: Matrix, x: Matrix) -> None:
-    """A row of `out` says how many of that row's quads are not zero, and then which."""
-    for row in loop(rows):
-        count = Variable(0)
-        for part in parts(x.quads.width):
-            for lane in lanes_where(x.quads[row, part] != 0):
-                count += 1
-                out[row, count] = part.start + lane
-        out[row, 0] = count
-
-
-def sparse_product(
-    rows: Value,
-    out: Matrix,
-    x: Matrix,
-    ranges: Matrix,
-    panels: Matrix,
-    terms: Matrix,
-    nonzero: Matrix,  # from `nonzero_quads`
-    processor: Processor,
-    share: Value,
-    shares: Value,
-) -> None:
-    """The same, to the last bit, for what comes out of a ReLU. In a large model, most of that is 0."""
-    total, break_even = Variable(0), rows * x.quads.width * SPARSE_BELOW
-    for row in loop(rows):
-        total += nonzero[row, 0]
-    with when(total >= break_even):
-        product(rows, out, x, ranges, panels, terms, None, processor, share, shares)
-    with when(total < break_even):
-        for panel in _own(out.width // processor.tile_width, share, shares):
-            for row in loop(rows):
-                tile = _Tile(panel, [row], processor)
-                for index in loop(nonzero[row, 0]):
-                    quad = nonzero[row, 1 + index]
-                    for start in tile.starts:
-                        panels.quads.prefetch(panel + 1, quad * processor.tile_width + start)
-                    tile.add(x, panels, [quad])
-                tile.store(out, ranges, terms, None)
-
-
-def _own(panels: int, share: Value | int, shares: Value | int) -> Iterator[Value]:
-    """A loop over one of `shares` unbroken runs of panels."""
+def own_share(count: int, share: Value | int, shares: Value | int) -> Iterator[Value]:
+    """A loop over one of `shares` unbroken parts of range(count)."""
     first, stop = (
-        Value(builder.get().udiv(converted(index * panels, INDEX), converted(shares, INDEX)))
+        Value(builder.get().udiv(converted(index * count, INDEX), converted(shares, INDEX)))
         for index in (share, share + 1)
     )
     return loop(stop, 1, Variable(first))
 
 
-class _Tile:
+class Tile:
     """A few rows by one panel's columns, in registers."""
 
-    def __init__(self, panel: Value, rows: list[Value], processor: Processor) -> None:
-        self.panel, self.rows, self.processor = panel, rows, processor
-        self.starts = range(0, processor.tile_width, LANES)
+    def __init__(self, panel: Value, rows: list[Value], processor: Processor, width: int) -> None:
+        self.panel, self.rows, self.processor, self.width = panel, rows, processor, width
+        self.starts = range(0, width, LANES)
         self.totals = [[Variable(0, INTS) for _ in self.starts] for _ in rows]
 
     def add(self, x: Matrix, panels: Matrix, quads: list[Value]) -> None:
-        firsts = [quad * self.processor.tile_width for quad in quads]
+        firsts = [quad * self.width for quad in quads]
         weights = [[panels.quads[self.panel, Lanes(first + start)] for first in firsts] for start in self.starts]
         for row, totals in zip(self.rows, self.totals, strict=True):
             inputs = [x.quads[row, quad] for quad in quads]
@@ -185,14 +146,14 @@ class _Tile:
 
     def store(self, out: Matrix, ranges: Matrix, terms: Matrix, activation: str | None) -> None:
         for start, totals in zip(self.starts, zip(*self.totals, strict=True), strict=True):
-            part = Lanes(self.panel * self.processor.tile_width + start)
+            part = Lanes(self.panel * self.width + start)
             scale, weight_total, bias = (terms[term, part] for term in (SCALE, TOTAL, BIAS))
             for row, total in zip(self.rows, totals, strict=True):
                 y = fma(floats(total), scale * ranges[row, STEP], fma(weight_total, ranges[row, LOW], bias))
                 out[row, part] = ACTIVATIONS[activation](y)
 
 
-class _LoweredTile(_Tile):
+class _LoweredTile(Tile):
     """For Arm, and only over all quads: what the lowered inputs leave out is then a multiple of sum(w)."""
 
     def dots(self, total: Value, inputs: list[Value], weights: list[Value]) -> Value:
@@ -200,7 +161,7 @@ class _LoweredTile(_Tile):
 
     def store(self, out: Matrix, ranges: Matrix, terms: Matrix, activation: str | None) -> None:
         for start, totals in zip(self.starts, zip(*self.totals, strict=True), strict=True):
-            part = Lanes(self.panel * self.processor.tile_width + start)
+            part = Lanes(self.panel * self.width + start)
             weight_sum = rounded(terms[TOTAL, part] / maximum(terms[SCALE, part], 2.0**-126))  # padding has no scale
             for total in totals:
                 total += weight_sum * LOWERED_BY  # in integers, so that the result is VNNI's to the last bit

@@ -103,10 +103,12 @@ def first_lanes(count: Value) -> Value:
     return Value(INTS(list(range(LANES)))) < count
 
 
-def lanes_where(condition: Value) -> Iterator[Value]:
-    """A loop over the numbers of the lanes that are true."""
-    bits = Variable(Value(builder.get().zext(reinterpreted(condition, ir.IntType(LANES)).code, INDEX)))
-    for _ in repeat(lambda: bits > 0):
+def lanes_where(*conditions: Value) -> Iterator[Value]:
+    """A loop over the numbers of the lanes that are true, in up to four vectors that are put end to end."""
+    bits = Variable(0)
+    for index, condition in enumerate(conditions):
+        bits += Value(builder.get().zext(reinterpreted(condition, ir.IntType(LANES)).code, INDEX)) << index * LANES
+    for _ in repeat(lambda: bits != 0):
         yield intrinsic("cttz.i64", INDEX, bits.code, BOOL(1))
         bits.set(bits & (bits - 1))
 

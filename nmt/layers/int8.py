@@ -16,15 +16,16 @@ from nmt.kernels import rowwise
 from nmt.kernels.attention import GROUP, Heads, attention
 from nmt.kernels.language import LANES
 from nmt.kernels.processor import Processor
-from nmt.kernels.product import BIAS, nonzero_quads, product, quantise, quantise_weights, sparse_product
+from nmt.kernels.product import BIAS, product, quantise, quantise_weights
 from nmt.kernels.program import Buffer, Number, Program
+from nmt.kernels.sparse import PANEL_WIDTH, nonzero, quantise_sparse_weights, sparse_product
 from nmt.layers.attention import Attention
 from nmt.layers.blocks import FeedForward, RMSNorm
 from nmt.layers.embedding import Embedding, InputLayer
 from nmt.layers.positions import MAX_POSITIONS, RelativeBias, Rotary
 
 WIDTH_STEP = 4 * LANES  # every width is padded with zeros to a multiple of this: a vector of bytes
-SPARSE_WIDTH = 2048  # in a narrower feed-forward layer, looking for zeros costs more than skipping them saves
+SPARSE_WIDTH = 1024  # in a narrower feed-forward layer, looking for zeros costs more than skipping them saves
 
 Model = TypeVar("Model", bound=nn.Module)
 
@@ -134,10 +135,12 @@ class Weights(NamedTuple):
     terms: np.ndarray  # [outputs, 3]
 
     @classmethod
-    def quantised(cls, matrix: np.ndarray, processor: Processor, bias: np.ndarray | None = None) -> "Weights":
+    def quantised(
+        cls, matrix: np.ndarray, processor: Processor, bias: np.ndarray | None = None, kernel: Any = quantise_weights
+    ) -> "Weights":
         matrix, program = padded(matrix), Program(processor)
         values, terms = Buffer("int8", matrix.shape[1], len(matrix)), Buffer("float32", 3, len(matrix))
-        program.record(quantise_weights, Number(len(matrix)), values, terms, Buffer.of(matrix), processor)
+        program.record(kernel, Number(len(matrix)), values, terms, Buffer.of(matrix), processor)
         program.run()
         if bias is not None:
             terms.array[:, BIAS] = bias
@@ -160,11 +163,25 @@ class Int8Linear:
         arguments = *x.quantised, self.panels, self.terms, activation, x.recording.processor
         return Rows(x.recording, self.terms.width, product, *arguments, dtype=dtype)
 
-    def of_sparse(self, x: Rows) -> Rows:
-        values, ranges = x.quantised
-        nonzero = Rows(x.recording, 1 + values.width // 4, nonzero_quads, values, dtype="int32")
-        arguments = values, ranges, self.panels, self.terms, nonzero.buffer, x.recording.processor
-        return Rows(x.recording, self.terms.width, sparse_product, *arguments)
+
+class SparseLinear:
+    """For inputs that are mostly zero."""
+
+    def __init__(self, weight: np.ndarray, bias: np.ndarray, processor: Processor) -> None:
+        weights = Weights.quantised(weight, processor, bias, quantise_sparse_weights)
+        values, terms = (padded(array, axis=0) for array in weights)
+        # [panel, input, block, quarter, column]: `sparse_product` takes each block's first quarter first.
+        tiles = values.reshape(-1, 4, 4, 4, values.shape[1]).transpose(0, 4, 2, 1, 3)
+        self.panels, self.terms = Buffer("int8", PANEL_WIDTH * values.shape[1], len(tiles)), Buffer.of(terms.T)
+        self.panels.array.reshape(tiles.shape)[:] = tiles
+
+    def __call__(self, x: Rows) -> Rows:
+        (quantised, ranges), recording = x.quantised, x.recording
+        room = quantised.width + WIDTH_STEP
+        values = recording.buffer(x, "int8", room)
+        places = Rows(recording, room, nonzero, values, quantised, dtype="int32")
+        arguments = places.buffer, values, ranges, self.panels, self.terms, recording.processor
+        return Rows(recording, self.terms.width, sparse_product, *arguments)
 
 
 class Int8Embedding:
@@ -216,14 +233,13 @@ class Int8FeedForward:
         self.activation = layer.activation
         self.expand = Int8Linear.of(*_arrays(layer.expand), processor)
         self.gate = Int8Linear.of(*_arrays(layer.gate), processor) if layer.gate else None
-        self.output = Int8Linear.of(*_arrays(layer.output), processor)
+        is_sparse = layer.activation == "relu" and layer.output.in_features >= SPARSE_WIDTH and not layer.gate
+        self.output = (SparseLinear if is_sparse else Int8Linear.of)(*_arrays(layer.output), processor)
 
     def __call__(self, x: Rows) -> Rows:
         hidden = self.expand(x, self.activation)
         if self.gate:
             hidden = hidden * self.gate(x)
-        elif self.activation == "relu" and hidden.buffer.width >= SPARSE_WIDTH:
-            return self.output.of_sparse(hidden)
         return self.output(hidden)
 
 

@@ -14,8 +14,9 @@ import psutil
 
 from benchmarks.timing import in_turn
 from nmt.kernels.processor import this_processor
-from nmt.kernels.product import product, sparse_product
+from nmt.kernels.product import product
 from nmt.kernels.program import Buffer
+from nmt.kernels.sparse import sparse_product
 from nmt.layers.int8 import Int8Linear, Recording, Rows
 
 SECONDS_A_LOOK = 0.25
@@ -74,8 +75,9 @@ def counting_operations(work: Callable[[], Result]) -> Callable[[], tuple[Result
 
 @lru_cache(maxsize=2)  # an encoder and a decoder; more would keep earlier models in memory
 def _operations_a_row(recording: Recording) -> int:
-    calls = (arguments for kernel, arguments, _ in recording._calls if kernel in (product, sparse_product))
-    return sum(2 * out.width * x.width for _, out, x, *_ in calls)
+    panels_at = {product: 4, sparse_product: 5}  # among its arguments
+    calls = (call for call in recording._calls if call[0] in panels_at)
+    return sum(2 * arguments[panels_at[kernel]].array.size for kernel, arguments, _ in calls)
 
 
 @cache
