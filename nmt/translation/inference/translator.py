@@ -8,7 +8,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
-from nmt import threads
+from nmt import collector, threads
 from nmt.errors import UserError
 from nmt.text.cleaning import clean_source
 from nmt.text.identifying import Identifier
@@ -186,6 +186,7 @@ class Translator:
             done = dict(zip(chain(*shares), chain(*results), strict=True))
             yield from (done[row] for row in range(len(block)))
 
+    @collector.paused()
     def _share(self, lines: list[Line], search: _Search, texts_only: bool) -> list[Choices] | list[tuple[Line, Flags]]:
         """One worker's lines. Without their segments, they are much quicker to send back."""
         results = self._markup.translate(lines, partial(self._plain, search), aligned=not texts_only)
