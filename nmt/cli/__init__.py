@@ -1,6 +1,7 @@
 """The command line: argument parsing and printing. Commands import what is heavy only when they run."""
 
 import os
+import re
 import sys
 from collections.abc import Iterable, Sequence
 from importlib import import_module
@@ -51,7 +52,9 @@ def _group(about: str, commands: Iterable[tuple[str, str]]) -> typer.Typer:
         context_settings={"help_option_names": ["-h", "--help"]},
     )
     for name, module in commands:
-        group.command(cls=_Command)(getattr(import_module(f"nmt.cli.{module}"), name))
+        command = getattr(import_module(f"nmt.cli.{module}"), name)
+        first_sentence = re.split(r"(?<=\.)\s", command.__doc__ or "")[0]  # which would be cut to one line
+        group.command(cls=_Command, short_help=first_sentence)(command)
     return group
 
 
