@@ -15,7 +15,12 @@ from nmt.text.lines import read_lines, write_lines
 
 TRAIN_PAIRS, VALID_PAIRS = 5000, 20
 STEPS = {"translation": 60, "tagger": 60, "language model": 80}  # some seconds each
-BUSY = "import sys, time\nend = time.monotonic() + float(sys.argv[1])\nwhile time.monotonic() < end: pass"
+BUSY = """
+import os, sys, time
+end, parent = time.monotonic() + float(sys.argv[1]), os.getppid()
+while time.monotonic() < end and os.getppid() == parent:
+    pass
+"""
 BRIEFLY, THROUGHOUT = 5, 3600  # seconds for which the other program runs
 
 
@@ -23,11 +28,11 @@ def shared(setup: Setup) -> Iterator[Row]:
     work, numbers = setup.work / "shared", count()
     commands = _commands(excerpt(setup.data, work / "corpus", TRAIN_PAIRS, VALID_PAIRS), work)
 
-    def measure(task: str, *options: object, times: int = 1, after: float = 0) -> Measure:
+    def measure(task: str, *options: object, times: int = 1, after: float = 1 / 4) -> Measure:
         folder, steps = work / f"run-{next(numbers)}", max(4, round(times * STEPS[task] * setup.scale))
         results, _ = train_nmt([*commands[task], *options], {"steps": steps, "validations": 4}, folder)
         details = {"steps": steps, "on_fewer_threads": results["steps_on_fewer_threads"]}
-        return Measure(speed_after(after, folder) if after else results["tokens_per_second"], details)
+        return Measure(speed_after(after, folder), details)
 
     for task in STEPS:
         with _other_program(THROUGHOUT):
@@ -38,7 +43,7 @@ def shared(setup: Setup) -> Iterator[Row]:
 
     with _other_program(BRIEFLY):
         freed = measure("language model", times=3, after=3 / 4)
-    alone = measure("language model", after=1 / 4)
+    alone = measure("language model")
     yield Row("language model, once that program has ended", "tokens/s", freed, alone, "all cores alone")
 
 
