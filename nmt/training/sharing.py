@@ -35,7 +35,8 @@ def free_cores(most: int) -> int:
         return thread_time() - used > OWN_CORE * (perf_counter() - began)
 
     with ThreadPoolExecutor(most) as pool:
-        return max(1, sum(pool.map(has_own_core, range(most))))
+        others = pool.map(has_own_core, range(1, most))
+        return max(1, has_own_core(0) + sum(others))
 
 
 class Share:
