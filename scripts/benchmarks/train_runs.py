@@ -42,8 +42,10 @@ def train_without_closing(corpus: Path, settings: Mapping[str, object], folder: 
 def speed_after(share: float, run_folder: Path) -> float:
     """Tokens a second, without that first share of the run."""
     records = [json.loads(line) for line in read_lines(run_folder / METRICS)]
-    last = records[-1]
-    first = min(records[:-1], key=lambda record: abs(record["step"] - share * last["step"]))
+    *earlier, last = records
+    if not earlier:  # at a small --scale
+        return last["tokens_per_second"]
+    first = min(earlier, key=lambda record: abs(record["step"] - share * last["step"]))
     before, after = (record["tokens"] / record["tokens_per_second"] for record in (first, last))
     return (last["tokens"] - first["tokens"]) / (after - before)
 
