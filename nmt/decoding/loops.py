@@ -5,32 +5,26 @@ from itertools import pairwise
 
 import numpy as np
 
-PERIODS = np.arange(1, 25, dtype=np.int32)[:, None]  # the lengths of the runs that are watched
-MAX_STREAKS = 2 * PERIODS - 1  # after a b a b a, period 2 has a streak of 3, and b would close the loop
+LONGEST_PERIOD = 24  # pieces in a run that is watched
 
 
-class LoopWatch:
-    def __init__(self, exempt: np.ndarray) -> None:
-        self.watched = ~exempt  # [rows]
-        self.recent = np.full((len(PERIODS), len(exempt)), -1, np.int32)  # the tokens 1, 2, 3 ... steps ago
-        self.streaks = np.zeros_like(self.recent)  # for how many steps each token has equalled the one a period before
+def forbid_loops(scores: np.ndarray, pieces: np.ndarray, history: np.ndarray, watched: np.ndarray) -> None:
+    """Set to -inf the `scores` [rows, candidates] of those `pieces` that would close a loop in `history` [rows, steps].
 
-    def select(self, rows: np.ndarray) -> None:
-        self.watched = self.watched.take(rows)
-        self.recent, self.streaks = self.recent.take(rows, axis=1), self.streaks.take(rows, axis=1)
-
-    def advance(self, tokens: np.ndarray) -> None:
-        latest = tokens.astype(np.int32)
-        self.streaks += 1
-        self.streaks *= self.recent == latest
-        self.recent = np.concatenate([latest[None], self.recent[:-1]])
-
-    def forbid(self, scores: np.ndarray, pieces: np.ndarray) -> None:
-        """Set to -inf the `scores` [rows, candidates] of those `pieces` that would close a loop."""
-        if np.count_nonzero(closing := self.streaks >= MAX_STREAKS):
-            periods, rows = np.nonzero(closing & self.watched)
-            hits, columns = np.nonzero(pieces[rows] == self.recent[periods, rows, None])
-            scores[rows[hits], columns] = -np.inf
+    After a b a b a, the last three pieces equal those a period of 2 before them, and b would close the loop.
+    """
+    longest = min((history.shape[1] + 1) // 3, LONGEST_PERIOD)
+    repeated = history[:, -2 : -2 - longest : -1] == history[:, -1:]  # [rows, periods]; most steps end here
+    if not np.count_nonzero(repeated):
+        return
+    rows, periods = repeated.nonzero()
+    rows, periods = rows[:, None], periods[:, None] + 1
+    back = np.minimum(np.arange(1, 2 * longest), 2 * periods - 1)
+    closing = (history[rows, -back] == history[rows, -back - periods]).all(axis=1) & watched[rows[:, 0]]
+    if np.count_nonzero(closing):
+        rows, periods = rows[closing], periods[closing]
+        hits, columns = np.nonzero(pieces[rows[:, 0]] == history[rows, -periods])
+        scores[rows[hits, 0], columns] = -np.inf
 
 
 def has_loop(ids: Sequence[Hashable]) -> bool:
@@ -41,6 +35,6 @@ def has_loop(ids: Sequence[Hashable]) -> bool:
         ids[start : start + 2 * period] == ids[start + period : start + 3 * period]
         for start, piece in enumerate(ids)
         if ids.count(piece) > 2
-        for period in range(1, min((len(ids) - start) // 3, len(PERIODS)) + 1)
+        for period in range(1, min((len(ids) - start) // 3, LONGEST_PERIOD) + 1)
         if piece == ids[start + period]
     )

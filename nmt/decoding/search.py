@@ -6,7 +6,7 @@ from typing import NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
-from nmt.decoding.loops import LoopWatch
+from nmt.decoding.loops import forbid_loops
 from nmt.text.subwords import BOS
 
 SPARE = 2  # candidates beyond the beam, to stand in for those that would close a loop
@@ -73,11 +73,11 @@ def search(
     scores[:, 0] = 0  # the beams start out alike, so only one of them counts
     tokens = np.full(len(source) * beam, prompt[-1])
     history = np.zeros((len(tokens), steps), np.int32)
-    loops = LoopWatch(np.repeat(np.zeros(len(source), bool) if may_loop is None else may_loop, beam))
+    watched = ~np.repeat(np.zeros(len(source), bool) if may_loop is None else may_loop, beam)
 
     for length in count(1):
         candidates = decoder.step(tokens, state)
-        loops.forbid(candidates.scores, candidates.pieces)
+        forbid_loops(candidates.scores, candidates.pieces, history[:, : length - 1], watched)
         if length == 1:
             candidates.endings[:] = -np.inf
         at_a_limit = length > shortest
@@ -99,15 +99,13 @@ def search(
             if dropping:
                 live_rows = alive.repeat(beam)
                 sentences, scores = sentences[alive], scores[alive]
-                rows, tokens = rows[live_rows], tokens[live_rows]
+                rows, tokens, watched = rows[live_rows], tokens[live_rows], watched[live_rows]
                 if not len(sentences):
                     break
         if beam > 1 or dropping:
             state.select(rows)
-            loops.select(rows)
             history = history.take(rows, axis=0)
         history[:, length - 1] = tokens
-        loops.advance(tokens)
     return [sorted(hypotheses, key=lambda hypothesis: -hypothesis.score) for hypotheses in finished]
 
 
@@ -120,6 +118,9 @@ def drop_repeats(scores: np.ndarray, pieces: np.ndarray) -> None:
 def _best_continuations(candidates: Candidates, scores: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     """For each sentence, best first: the new scores [sentences, beam], the rows that they continue, their tokens."""
     (sentences, beam), each = scores.shape, candidates.scores.shape[1]
+    if beam == 1:  # the same in half the time, which counts for a single sentence and a small model
+        rows, best = np.arange(sentences), candidates.scores.argmax(axis=1)
+        return scores + candidates.scores[rows, best, None], rows, candidates.pieces[rows, best]
     totals = (scores.reshape(-1, 1) + candidates.scores).reshape(sentences, beam * each)
     best = (-totals).argsort(axis=1, kind="stable")[:, :beam]
     # With 2 beams of 3 candidates each, candidate 4 of sentence 1 is number 1 * 6 + 4 = 10, and continues row 10 // 3.

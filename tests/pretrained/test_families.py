@@ -5,7 +5,6 @@ import torch
 from reference import Reference, assert_same_logits, greedy, logits
 from tiny import BUILDERS, SOURCES, TARGETS, edit_weights
 
-from nmt.decoding.loops import LoopWatch
 from nmt.kernels.processor import this_processor
 from nmt.translation.backends.agreement import regret
 from nmt.translation.inference.engine import Engine
@@ -20,7 +19,9 @@ def load(folder, use):
 
 @pytest.mark.parametrize("name", BUILDERS)
 def test_ids_logits_and_greedy_output_are_those_of_transformers(saved, name, monkeypatch):
-    monkeypatch.setattr(LoopWatch, "forbid", lambda *_: None)  # random weights loop, and `generate` lets them
+    monkeypatch.setattr(
+        "nmt.decoding.search.forbid_loops", lambda *_: None
+    )  # random weights loop, and `generate` lets them
     folder, use = saved(name)
     engine, reference = load(folder, use), Reference(folder, use, dtype=torch.float32)
     assert_same_logits(engine, reference, SOURCES, TARGETS)

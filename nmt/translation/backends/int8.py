@@ -124,23 +124,27 @@ class Int8Decoder:
         return Int8State(beam, np.full(rows, -1), last.repeat(beam), spans.repeat(beam, axis=0))
 
     def step(self, tokens: np.ndarray, state: Int8State) -> Candidates:
-        alike = state.beam if state.position == 0 else 1  # the beams start out the same, so one stands for all
-        tokens, last_encoded = tokens[::alike], state.last_encoded[::alike]
+        if state.position or state.beam == 1:
+            return self._step(tokens, state)
+        state.select(np.arange(0, len(tokens), state.beam))  # the beams start out the same, so one stands for all
+        candidates = self._step(tokens[:: state.beam], state)
+        state.select(np.arange(len(tokens)) // state.beam)
+        return Candidates(*(each.repeat(state.beam, axis=0) for each in candidates))
+
+    def _step(self, tokens: np.ndarray, state: Int8State) -> Candidates:
         rows, used = len(tokens), self.decoded.value
-        entries = np.arange(used, used + rows)
         self.ids.array[:rows] = tokens
         self.positions.array[:rows] = state.position
-        self.in_target.previous.array[used : used + rows] = state.last_decoded[::alike]
-        self.in_target.last.array[:rows] = entries
-        self.to_source.last.array[:rows] = last_encoded
-        self.chooser.spans.array[:rows] = state.spans[::alike]
+        self.in_target.previous.array[used : used + rows] = state.last_decoded
+        self.in_target.last.array[:rows] = state.last_decoded = np.arange(used, used + rows)
+        self.to_source.last.array[:rows] = state.last_encoded
+        self.chooser.spans.array[:rows] = state.spans
         self.pace.step(partial(self.decoder.run_on, rows))
         if self.watcher:
-            self.watcher.note(tokens, self.in_target.previous.array[used : used + rows], last_encoded)
+            self.watcher.note(tokens, self.in_target.previous.array[used : used + rows], state.last_encoded)
         self.decoded.value += rows
         state.position += 1
-        state.last_decoded, candidates = entries.repeat(alike), self.chooser.candidates(rows)
-        return candidates if alike == 1 else Candidates(*(each.repeat(alike, axis=0) for each in candidates))
+        return self.chooser.candidates(rows)
 
     def score(self, pieces: np.ndarray, state: Int8State) -> np.ndarray:
         return self.chooser.score(pieces.reshape(self.decoder.rows.value, -1)).reshape(pieces.shape)

@@ -83,12 +83,15 @@ class Chooser:
         self.endings.reserve(rows)
         for buffer, each in ((self.own, self.stride), (self.scores, self.wanted), (self.pieces, self.wanted)):
             buffer.reserve(rows * each.value)
+        scores, pieces = (
+            each.array[: rows * self.wanted.value].reshape(rows, -1) for each in (self.scores, self.pieces)
+        )
+        self._all = Candidates(self.endings.array, scores, pieces)
         return np.array([own.starts, own.lengths]).T
 
     def candidates(self, rows: int) -> Candidates:
-        found = rows * self.wanted.value
-        scores, pieces = self.scores.array[:found].reshape(rows, -1), self.pieces.array[:found].reshape(rows, -1)
-        return Candidates(self.endings.array[:rows], scores, pieces)
+        endings, scores, pieces = self._all
+        return Candidates(endings[:rows], scores[:rows], pieces[:rows])
 
     def score(self, pieces: np.ndarray) -> np.ndarray:
         """On the candidates' scale. The normaliser may have left a piece out, so its probability is held to 1."""

@@ -269,9 +269,9 @@ class Translator:
         return results
 
     def _attempt(self, passages: list[Passage], search: _Search) -> list[Attempt]:
-        sources = self.engine.source.encode_by_word([passage.masked for passage in passages])
-        if not sources:
+        if not passages:
             return []
+        sources = self.engine.source.encode_by_word([passage.masked for passage in passages])
         aligned = search.n_best if search.aligned else 0
         phrases = [passage.phrases for passage in passages] if search.glossary else []
         found = self.engine.search(sources, search.options, search.batch_size, search.options.beam, aligned, phrases)
