@@ -70,14 +70,15 @@ def plan(package: Package, data: Prepared, settings: TranslationSettings, hardwa
         to_choose = FLOAT_BEAM + beam
     checked = _as_fit(choosing, to_choose, CHOOSING_SHARE * budget)
 
-    tests = sum(len(data.lines(split, "source") or []) for split in ("public_test", "private_test"))
-    units = FIXED + models * (scoring.nll_pairs + scoring.bleu_pairs * to_translate) + tests * TEST_BEAMS * beam
+    public, private = (len(data.lines(split, "source") or []) for split in ("public_test", "private_test"))
+    to_test = beam * (1 + CHECKED_BEAM if is_brief else TEST_BEAMS)  # greedily, and with the beam
+    units = FIXED + models * (scoring.nll_pairs + scoring.bleu_pairs * to_translate) + (public + private) * to_test
     if not package.origin:  # a pretrained model keeps its search
         units += checked * to_choose
     if settings.learn_validation:
         needed = LAST_STEP_MARGIN * last_step.most_tokens(data)
         share = min(last_step.SHARE, needed / affordable_tokens(settings, len(data.train[1].ids), power))
-        units += FIXED + share * budget + len(data.lines("private_test", "source") or []) * TEST_BEAMS * beam
+        units += FIXED + share * budget + private * to_test
     return Closing(scoring, checked, is_brief, FIXED_SECONDS + units * unit, math.sqrt(choosing / checked))
 
 
