@@ -64,11 +64,13 @@ def test_two_one_way_layers_equal_torchs_packed_bidirectional_one():
 @pytest.mark.parametrize("bidirectional", [False, True])
 @pytest.mark.parametrize("processor", FIRST_AND_LAST)
 def test_the_int8_lstm_is_close_to_torchs_and_a_sentence_does_not_depend_on_its_batch(processor, bidirectional):
+    torch.manual_seed(0)
     layer, x = Recurrent("lstm", 128, 64, bidirectional), torch.randn(30, 9, 128)
     lengths = torch.randint(1, 10, (30,)).sort(descending=True).values
     fast, inside = Int8Recurrent(layer, processor), torch.tensor(nmt.length_mask(lengths, 9)).bool()
     states = fast(x[inside][None], lengths)[0]
-    torch.testing.assert_close(states, layer(x, lengths)[inside], atol=0.03, rtol=0)
+    close = 0.03 if processor.vnni else 0.05  # AVX2's weights leave room for sums in 16 bits
+    torch.testing.assert_close(states, layer(x, lengths)[inside], atol=close, rtol=0)
     assert torch.equal(fast(x[20:21, : lengths[20]], lengths[20:21])[0], states.split(lengths.tolist())[20])
 
 
