@@ -140,9 +140,10 @@ class Tile:
                 total.set(self.dots(total, inputs, own))
 
     def dots(self, total: Value, inputs: list[Value], weights: list[Value]) -> Value:
+        """Of a short run of quads, or with VNNI of one."""
         if not self.processor.vnni:
             return short_dot4(total, inputs, weights)
-        return dot4(total, *inputs, *weights, self.processor)
+        return dot4(total, inputs[0], weights[0], self.processor)
 
     def store(self, out: Matrix, ranges: Matrix, terms: Matrix, activation: str | None) -> None:
         for start, totals in zip(self.starts, zip(*self.totals, strict=True), strict=True):
@@ -157,7 +158,7 @@ class _LoweredTile(Tile):
     """For Arm, and only over all quads: what the lowered inputs leave out is then a multiple of sum(w)."""
 
     def dots(self, total: Value, inputs: list[Value], weights: list[Value]) -> Value:
-        return lowered_dot4(total, *inputs, *weights)
+        return lowered_dot4(total, inputs[0], weights[0])
 
     def store(self, out: Matrix, ranges: Matrix, terms: Matrix, activation: str | None) -> None:
         for start, totals in zip(self.starts, zip(*self.totals, strict=True), strict=True):

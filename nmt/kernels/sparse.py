@@ -69,6 +69,6 @@ def _interleaved(a: Value, b: Value, c: Value, d: Value) -> list[Value]:
 def _zipped(a: Value, b: Value, size: int) -> list[Value]:
     """Elements of `size` bytes from a and b in turn: from the first half of every BLOCK, and from the second."""
     count, in_block = 4 * LANES // size, BLOCK // size
-    sides = [reinterpreted(side, ir.VectorType(ir.IntType(8 * size), count)) for side in (a, b)]
+    a, b = (reinterpreted(side, ir.VectorType(ir.IntType(8 * size), count)) for side in (a, b))
     halves = [[at for at in range(count) if at % in_block // (in_block // 2) == half] for half in range(2)]
-    return [reinterpreted(shuffled(*sides, [at + side for at in half for side in (0, count)]), INTS) for half in halves]
+    return [reinterpreted(shuffled(a, b, [at + side for at in half for side in (0, count)]), INTS) for half in halves]
