@@ -9,7 +9,7 @@ from functools import cache, partial
 from itertools import product
 from pathlib import Path
 from statistics import median
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import torch
 
@@ -51,7 +51,7 @@ def speed(setup: Setup) -> Iterator[Row]:
             peer.translate(text.sources[:16], beam=1, batch_size=8)
             for search, beam in BEAMS.items():
                 size = peer_batch(setup, folder, beam, len(text.sources))
-                sides = [
+                sides: list[Callable[[], Any]] = [
                     counting_operations(partial(ours.translate, text.sources, beam)),
                     partial(peer.translate, text.sources, beam, size),
                 ]
@@ -92,7 +92,7 @@ def latency(setup: Setup) -> Iterator[Row]:
         lines = sample(own_text(setup, folder), line_count(setup, folder, "latency")).sources
         ours = Translator.load(folder, threads=THREADS)
         peers = [load_peer(setup, folder, 1, threads_in_a_step=threads) for threads in sorted({1, THREADS})]
-        sides = [ours.translate, *(partial(peer.translate, batch_size=1) for peer in peers)]
+        sides = [partial(ours.translate), *(partial(peer.translate, batch_size=1) for peer in peers)]
         for search, beam in BEAMS.items():
             mine, *theirs = (median_milliseconds(partial(side, beam=beam), lines) for side in sides)
             name = f"{folder.name}, {search}, one sentence"
@@ -114,7 +114,7 @@ def process(setup: Setup) -> Iterator[Row]:
         peer = [sys.executable, here.with_name("decode_ct2.py"), exported(setup, folder), file, THREADS]
 
         write_lines(file, distinct[:1])
-        commands = ours, [sys.executable, "-c", "import torch; print('imported')"]
+        commands: list[list[object]] = [ours, [sys.executable, "-c", "import torch; print('imported')"]]
         starts = [[run(command, record).find(r"^(?!Using)\w")[0][0] for command in commands] for _ in range(3)]
         first_line, torch_alone = (Measure(median(times)) for times in zip(*starts, strict=True))
         name = f"{folder.name}, first line"
@@ -126,7 +126,7 @@ def process(setup: Setup) -> Iterator[Row]:
             count = line_count(setup, folder, "process") // (1 if beam == 1 else 2)
             lines = sample(Text(distinct, distinct), count).sources
             write_lines(file, lines)
-            commands = [*ours, "--beam", beam], [*peer, beam, peer_batch(setup, folder, beam, len(lines))]
+            commands = [[*ours, "--beam", beam], [*peer, beam, peer_batch(setup, folder, beam, len(lines))]]
             sides = [partial(memory_of, command) for command in commands]
             timed = in_turn(sides, rounds=1, seconds=4 * SECONDS_A_ROW * setup.scale)
             mine, theirs = (Measure(seconds, {"gb": gb}) for seconds, gb in timed)

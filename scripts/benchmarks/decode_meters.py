@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cache, lru_cache, partial
 from pathlib import Path
-from typing import TypeVar
+from typing import TypeVar, cast
 from unittest.mock import patch
 
 import numpy as np
@@ -77,13 +77,14 @@ def counting_operations(work: Callable[[], Result]) -> Callable[[], tuple[Result
 def _operations_a_row(recording: Recording) -> int:
     panels_at = {product: 4, sparse_product: 5}  # among its arguments
     calls = (call for call in recording._calls if call[0] in panels_at)
-    return sum(2 * arguments[panels_at[kernel]].array.size for kernel, arguments, _ in calls)
+    return sum(2 * cast(Buffer, arguments[panels_at[kernel]]).array.size for kernel, arguments, _ in calls)
 
 
 @cache
 def core_rate() -> float:
     """Operations a second, of our product with all its operands in the cache."""
     processor, shape = this_processor(), (CACHED_WIDTH, CACHED_WIDTH)
+    assert processor is not None  # or no operations would have been counted
     layer = Int8Linear.of(np.ones(shape, np.float32), np.zeros(CACHED_WIDTH, np.float32), processor)
     recording, inputs = (
         Recording(processor),
