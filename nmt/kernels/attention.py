@@ -15,7 +15,6 @@ from nmt.kernels.vectors import exp, first_lanes, fma, folded, maximum, minimum,
 
 GROUP = 4  # a vector of scores has this many heads for each of this many keys, so short sentences waste few lanes
 COLUMNS_AT_ONCE = 8 * LANES  # of the weighted values, in registers
-UNCACHED_WIDTH = 1024  # from which on the decoder's keys and values do not stay in the processor's cache
 
 
 class Heads(NamedTuple):
@@ -58,7 +57,7 @@ def attention(
 
     def fetch(entry: Variable, columns: Iterable[int]) -> None:
         """While one row's keys or values are read, the next row's come from memory, an `entry` at a time."""
-        if cache.dtype == "float16" and cache.width >= UNCACHED_WIDTH:
+        if cache.dtype == "float16":  # the decoder's; the encoder's have just been written
             for column in columns:
                 cache.prefetch(entry, column)
             entry.set(previous[maximum(entry, 0)])
