@@ -26,8 +26,9 @@ def count() -> int:
     return min(loky.cpu_count(), torch.get_num_threads()) if torch else loky.cpu_count()
 
 
-def is_limited() -> bool:
-    return _limit.get() is not None
+def is_chosen() -> bool:
+    """Whether the user has said how many threads to use."""
+    return _limit.get() is not None or "OMP_NUM_THREADS" in os.environ
 
 
 @contextmanager

@@ -40,21 +40,28 @@ def four_cores():
 
 
 def test_it_leaves_the_cores_that_are_taken_and_returns_to_them(monkeypatch, four_cores):
-    machine = Machine(monkeypatch, 4, 2, 3, 3, 4, 4)
+    machine = Machine(monkeypatch, 2, 3, 3, 3, 4, 4, 4)
     with giving_way(4) as share:
         assert machine.threads_after(share, 1, cores=3.9) == 4
-        assert machine.threads_after(share, 1, cores=3.5) == 3
+        assert [machine.threads_after(share, 1, cores=3.5) for _ in range(3)] == [4, 4, 3]
         with four_cores.in_use():  # as in a validation
             assert torch.get_num_threads() == 3
-        assert [machine.threads_after(share, 3, cores=3) for _ in range(4)] == [3, 3, 3, 4]
+        assert [machine.threads_after(share, 3, cores=3) for _ in range(5)] == [3, 3, 3, 3, 4]
     assert not machine.findings
 
 
 def test_neither_a_passing_program_nor_idle_threads_change_the_count(monkeypatch, four_cores):
-    machine = Machine(monkeypatch, 4, 1, 4, 4)
+    machine = Machine(monkeypatch, 1, 1, 4, 1, 4)
     with giving_way(4) as share:
-        assert [machine.threads_after(share, 6, cores=1) for _ in range(2)] == [4, 4]
+        assert [machine.threads_after(share, 6, cores=1) for _ in range(5)] == [4] * 5
     assert not machine.findings
+
+
+@pytest.mark.parametrize("crowded_by_each", [1, 2])
+@pytest.mark.parametrize("free", [1, 8, 15, 16])
+def test_the_team_fills_the_free_cores_whomever_its_surplus_crowds(monkeypatch, free, crowded_by_each):
+    monkeypatch.setattr(sharing, "_crowded", lambda team: min(team, crowded_by_each * max(team - free, 0)))
+    assert free_cores(16) == free
 
 
 @pytest.mark.skipif(not hasattr(os, "sched_setaffinity"), reason="it needs to choose its cores")
@@ -67,8 +74,10 @@ def test_threads_on_one_core_find_one_core():
         os.sched_setaffinity(0, allowed)
 
 
-@pytest.mark.parametrize(("given", "used", "fewer"), [(None, 1, 2), (2, 2, 0)])
-def test_a_run_gives_way_unless_it_was_told_its_threads(toy_data, tmp_path, monkeypatch, given, used, fewer):
+@pytest.mark.parametrize(
+    ("given", "variable", "used", "fewer"), [(None, None, 1, 2), (2, None, 2, 0), (None, "2", 2, 0)]
+)
+def test_a_run_gives_way_unless_it_was_told_its_threads(toy_data, tmp_path, monkeypatch, given, variable, used, fewer):
     seen, before = set(), torch.get_num_threads()
 
     def loss(*arguments, real=TranslationTask.loss):
@@ -77,6 +86,11 @@ def test_a_run_gives_way_unless_it_was_told_its_threads(toy_data, tmp_path, monk
 
     monkeypatch.setattr(TranslationTask, "loss", loss)
     monkeypatch.setattr(sharing, "free_cores", lambda most: 1)
+    monkeypatch.setattr(sharing, "PROBES_TO_CHANGE", 1)
+    monkeypatch.setattr(sharing, "process_time", lambda: 0.0)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    if variable:
+        monkeypatch.setenv("OMP_NUM_THREADS", variable)
     monkeypatch.setattr(nmt.threads, "count", lambda: 2)
     with nmt.threads.limited(given):
         run = train_to_compare(

@@ -109,7 +109,7 @@ def conduct(
     settings = request.settings
     deadline = (began or time.monotonic()) + 60 * (settings.minutes or math.inf)
     hardware = Hardware.for_training(settings.device, settings.precision, threads)
-    gives_way = hardware.device.type == "cpu" and hardware.threads > 1 and not (threads or cores.is_limited())
+    gives_way = hardware.device.type == "cpu" and hardware.threads > 1 and not (threads or cores.is_chosen())
     gpus = range(torch.cuda.device_count() if hardware.device.type == "cuda" else 0)
     with ranks.joined(hardware), hardware.in_use(), torch.random.fork_rng(gpus), ExitStack() as stack:
         folder = Path()
