@@ -98,6 +98,7 @@ def _serve(function: Callable[..., object], pipe: Connection) -> NoReturn:
     """Until the parent closes the pipe or dies."""
     try:
         gc.freeze()  # sweeping the parent's objects would copy their pages, and close files in its name
+        gc.enable()  # another thread may have paused it
         signal.signal(signal.SIGINT, signal.SIG_IGN)
         signal.signal(signal.SIGTERM, signal.SIG_DFL)
         # The parent's pipes, sockets and locks must close when it closes them.
