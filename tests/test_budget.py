@@ -16,8 +16,9 @@ from nmt.translation.data.locate import locate
 from nmt.translation.data.prepare import prepare
 from nmt.translation.training import closing, tuning
 from nmt.translation.training.closing import Scoring
+from nmt.translation.training.request import Arguments
 from nmt.translation.training.settings import PRESETS
-from nmt.translation.training.train import untrained
+from nmt.translation.training.train import train_to_compare, untrained
 
 
 @pytest.fixture(scope="module")
@@ -65,6 +66,12 @@ def test_bleu_covers_the_validation_set_if_the_fast_path_passes(toy_data, tmp_pa
     valid = read_json(nmt.train(toy_data, out=tmp_path, steps=1, **toy.TINY) / "results.json")["valid"]
     assert (valid["pairs"], valid["nll_pairs"]) == (pairs, 10)
     assert (tmp_path / "valid_translations.txt").read_text().count("\n") == pairs
+
+
+def test_a_run_that_checks_no_fast_path_scores_only_what_float32_has_time_for(toy_data, tmp_path, monkeypatch):
+    monkeypatch.setattr(closing, "plan", lambda *_: closing.Closing(Scoring(30, 10, is_fast=True), 5))
+    run = train_to_compare(Arguments(data=[toy_data], overrides=toy.TINY | {"steps": 1}), tmp_path)
+    assert read_json(run / "results.json")["valid"]["pairs"] == 10
 
 
 def test_learning_the_validation_pairs_reserves_only_the_time_that_it_needs(planned):

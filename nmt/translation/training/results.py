@@ -49,6 +49,8 @@ def _compared(
     run: Run[Any], engine: Engine, data: Prepared, scoring: Scoring, parent: Package | None
 ) -> dict[str, Any]:
     """The model's validation scores, and its parent's."""
+    if scoring.is_fast and isinstance(engine.backend, Eager):  # the fast path has not passed its check
+        scoring = scoring._replace(bleu_pairs=scoring.nll_pairs)
     after, translations = _validate(engine, data, scoring)
     write_lines(run.folder / VALID_TRANSLATIONS, translations)
     log.info("Validation, greedy: BLEU {bleu:.2f}, NLL {nll:.3f}, accuracy {accuracy:.3f}".format(**after))
@@ -92,8 +94,6 @@ def wrap_up(run: Run[Any], data: Prepared, closing: Closing, parent: Package | N
         pairs = sample_pairs(data.train, SHORTLIST_PAIRS)
         package, results["fast_paths"] = tuning.choose_fast_paths(check, pairs, parent)
     engine = engine_of(package, hardware, fast=True)
-    if scoring.is_fast and isinstance(engine.backend, Eager):  # the fast path has failed its check
-        scoring = scoring._replace(bleu_pairs=scoring.nll_pairs)
     scored = engine if scoring.is_fast or package.origin else Engine(package, hardware)
     results |= _compared(run, scored, data, scoring, parent)
     if not (package.origin or is_brief):
