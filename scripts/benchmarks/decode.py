@@ -34,6 +34,7 @@ if TYPE_CHECKING:
 PEER = "CTranslate2 int8"
 FEWEST_ROWS, MOST_ROWS = 32, 512  # sentences times beams in one of the peer's batches
 FEWEST_BATCHES = 4  # with fewer, each would hold all lengths, and be mostly padding
+CLEARLY_SLOWER = 1.05
 # Lines for the rows of each part: for our own models, and for a pretrained one of width 512.
 LINES = {"speed": (1000, 300), "quality": (2000, 500), "latency": (100, 30), "process": (20_000, 2000)}
 SECONDS_A_ROW = 4  # rounds are added until about this much time is spent
@@ -48,9 +49,9 @@ def speed(setup: Setup) -> Iterator[Row]:
         with pinned(cores):
             ours, peer = Translator.load(folder), load_peer(setup, folder, cores)
             ours.translate(text.sources[:100], beam=1)  # kernels are compiled, workers started and memory claimed
-            peer.translate(text.sources[:16], beam=1, batch_size=8)
             for search, beam in BEAMS.items():
                 size = peer_batch(setup, folder, beam, len(text.sources))
+                peer.translate(text.sources[: size * cores], beam, size)  # likewise, in each of its workers
                 sides: list[Callable[[], Any]] = [
                     counting_operations(partial(ours.translate, text.sources, beam)),
                     partial(peer.translate, text.sources, beam, size),
@@ -159,23 +160,26 @@ def load_peer(
 
 
 def peer_batch(setup: Setup, folder: Path, beam: int, lines: int) -> int:
-    return min(_best_batch(setup, folder, beam), max(lines // FEWEST_BATCHES, 1))
+    """The peer's quickest. Sizes are doubled until one is clearly slower than the best so far."""
+    size = best = FEWEST_ROWS // beam
+    behind = 1.0  # the time that `size` takes, in times the best's
+    while 2 * size <= min(MOST_ROWS // beam, lines // FEWEST_BATCHES) and behind < CLEARLY_SLOWER:
+        behind *= _cost_of_doubling(setup, folder, beam, size)
+        size *= 2
+        if behind < 1:
+            best, behind = size, 1.0
+    return best
 
 
 @cache
-def _best_batch(setup: Setup, folder: Path, beam: int) -> int:
-    """The peer's, doubled for as long as that is quicker on sentences of middling length."""
+def _cost_of_doubling(setup: Setup, folder: Path, beam: int, size: int) -> float:
+    """On sentences of middling length."""
     lines, peer = sorted(own_text(setup, folder).sources, key=len), load_peer(setup, folder, 1)
-    size = FEWEST_ROWS // beam
-    peer.translate(lines[:size], beam, size)  # memory is claimed
-    while size * beam < MOST_ROWS:
-        middle = lines[max(len(lines) // 2 - size, 0) :][: 2 * size]
-        sides = [partial(peer.translate, middle, beam, tried) for tried in (size, 2 * size)]
-        (as_it_is, _), (doubled, _) = in_turn(sides, rounds=1, seconds=setup.scale / 2)
-        if doubled >= as_it_is:
-            break
-        size *= 2
-    return size
+    middle = lines[max(len(lines) // 2 - size, 0) :][: 2 * size]
+    sides = [partial(peer.translate, middle, beam, tried) for tried in (size, 2 * size)]
+    sides[1]()  # memory is claimed
+    (as_it_is, _), (doubled, _) = in_turn(sides, rounds=1, seconds=setup.scale / 2)
+    return doubled / as_it_is
 
 
 def rate(text: Text, seconds: float, translations: list[str]) -> Measure:

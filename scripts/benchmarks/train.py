@@ -17,7 +17,7 @@ PEERS: dict[str, Peer] = {"eole": eole, "marian": marian}
 PEER_BATCHES = {"standard": (1024, 2048, 4096), "small": (512, 1024, 2048)}  # tokens; a peer's best one counts
 
 # The models' shapes are the presets': the peers follow whatever those say.
-STANDARD_TOKENS, FEWEST_STEPS = 32_768, 4  # of a peer's run
+STANDARD_STEPS, FEWEST_STEPS = 24, 4  # of a peer's run; its speed leaves out the first quarter
 STANDARD = {"batch_tokens": 2048, "dropout": 0.1, "label_smoothing": 0.0}
 LOSSES: dict[str, dict[str, object]] = {
     "standard, our sampled loss, theirs exact": {},
@@ -37,7 +37,7 @@ def standard(setup: Setup) -> Iterator[Row]:
     tokens_an_epoch = len(job.data.train[1].ids) + len(job.data.train[1])  # each sentence's end is a token too
 
     def peers_speed(peer: Peer, batch: int, folder: Path) -> Measure:
-        steps = max(FEWEST_STEPS, round(STANDARD_TOKENS * setup.scale / batch))
+        steps = max(FEWEST_STEPS, round(STANDARD_STEPS * setup.scale))
         trained = peer.train(job, steps, peer.tuned("standard", steps, batch), folder)
         _, steps, tokens = trained.progress[-1]
         details = {"valid_nll": trained.valid_nll, "seconds": trained.seconds, "tokens_a_step": tokens / steps}
