@@ -20,7 +20,7 @@ from nmt.translation.backends.int8 import Int8
 WRONG_PRODUCTS = """
 from nmt.kernels import product, self_test
 product.fma = lambda a, b, c: a * b - c
-raise SystemExit(self_test._disagreement(self_test.pickle.load(self_test.sys.stdin.buffer)))
+self_test.main()
 """
 CRASH = "import ctypes, resource; resource.setrlimit(resource.RLIMIT_CORE, (0, 0)); ctypes.CFUNCTYPE(None)(1)()"
 

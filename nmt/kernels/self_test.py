@@ -4,13 +4,14 @@ Only on Arm does it try torch's threads too, since importing torch takes longer 
 """
 
 import hashlib
+import json
 import os
-import pickle
 import platform
 import signal
 import subprocess
 import sys
 from contextlib import suppress
+from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
@@ -44,7 +45,7 @@ def fault(processor: Processor) -> str | None:
 
 def _in_new_process(processor: Processor) -> str | None:
     environment = os.environ | {"PYTHONPATH": os.pathsep.join(map(str, [*sys.path, Path(__file__).parents[2]]))}
-    command, given = [sys.executable, *COMMAND], pickle.dumps(processor)
+    command, given = [sys.executable, *COMMAND], json.dumps(asdict(processor)).encode()
     try:
         ended = subprocess.run(command, input=given, capture_output=True, env=environment, timeout=MOST_SECONDS)
     except subprocess.TimeoutExpired:
@@ -120,5 +121,10 @@ def _sample(out: Matrix, halves: Matrix, bytes_: Matrix, processor: Processor) -
         out[row, vector] = result
 
 
+def main() -> None:
+    fields = json.load(sys.stdin)
+    sys.exit(_disagreement(Processor(**fields | {"tile_heights": tuple(fields["tile_heights"])})))
+
+
 if __name__ == "__main__":
-    sys.exit(_disagreement(pickle.load(sys.stdin.buffer)))
+    main()
