@@ -2,13 +2,12 @@
 
 import pytest
 import torch
+from processor_kinds import FIRST_AND_LAST, named
 
-from nmt.kernels.processor import processors
 from nmt.layers import products
 from nmt.layers.loss import CrossEntropy
 
-FIRST_AND_LAST = processors()[:1] + processors()[1:][-1:]
-pytestmark = pytest.mark.parametrize("processor", FIRST_AND_LAST, ids=lambda processor: processor.vnni or "avx2")
+pytestmark = pytest.mark.parametrize("processor", FIRST_AND_LAST, ids=named)
 
 
 @pytest.fixture(autouse=True)

@@ -2,7 +2,6 @@
 
 import logging
 import shlex
-import sys
 from pathlib import Path
 from typing import Annotated
 
@@ -49,6 +48,7 @@ def attention(
     from nmt.analysis.attention import AttentionMap, translate_with_maps
     from nmt.analysis.page import write_page
     from nmt.analysis.plots import plot_grids
+    from nmt.workers import CAN_FORK
 
     if not (dumps or text):
         raise UserError('Nothing to draw. Give --text "A sentence." or files from `nmt translate --attention DIR`.')
@@ -73,7 +73,7 @@ def attention(
             grids.append((each, kind, [out / f"{stem}.png", out / f"{stem}.pdf"]))
     by_kind = sorted(grids, key=lambda grid: grid[1])  # those that are drawn together should take equally long
     with limited(threads):
-        plot_grids(by_kind, count() if sys.platform == "linux" else 1)
+        plot_grids(by_kind, count() if CAN_FORK else 1)
     print(page, *(path for _, _, paths in grids for path in paths), sep="\n")
 
 
