@@ -105,5 +105,6 @@ def test_every_name_that_the_docs_import_is_there():
     text = "\n".join(path.read_text() for path in [ROOT / "README.md", *(ROOT / "docs").glob("*.md")])
     code = "\n".join(re.findall(r"```python\n(.*?)```", text, re.DOTALL))
     lines = {*re.findall(r"^from nmt.*", code, re.MULTILINE), *re.findall(r"\bnmt\.[\w.]+(?=\()", code)}
-    assert "from nmt.translation.scoring import score" in lines
+    assert "nmt.score" in lines
+    lines.add("from nmt.translation.scoring import score")  # as 0.1.0's docs have it
     subprocess.run([sys.executable, "-c", "\n".join(["import nmt", *lines])], check=True)

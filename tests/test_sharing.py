@@ -11,6 +11,7 @@ from nmt.folder import read_json
 from nmt.hardware import Hardware
 from nmt.training import sharing
 from nmt.training.sharing import free_cores, giving_way
+from nmt.translation.inference.translator import Translator
 from nmt.translation.training.request import Arguments
 from nmt.translation.training.task import TranslationTask
 from nmt.translation.training.train import train_to_compare
@@ -86,6 +87,7 @@ def test_a_run_gives_way_unless_it_was_told_its_threads(toy_data, tmp_path, monk
 
     monkeypatch.setattr(TranslationTask, "loss", loss)
     monkeypatch.setattr(sharing, "free_cores", lambda most: 1)
+    monkeypatch.setattr(Translator, "translate", lambda self, lines, beam: lines)  # slow on two crowded threads
     monkeypatch.setattr(sharing, "PROBES_TO_CHANGE", 1)
     monkeypatch.setattr(sharing, "process_time", lambda: 0.0)
     monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
