@@ -1,9 +1,9 @@
 #!/usr/bin/env bash
 # Hold the Arm kernels equal to the reference, under emulation.  bash scripts/test_arm.sh [PYTEST'S ARGUMENTS]
-# It needs Debian with qemu-user. It unpacks an Arm Python and its libraries into ARM_HOME, once, without root.
+# It needs Debian with qemu-user. It unpacks an Arm Python and its libraries into NMT_ARM_HOME, once, without root.
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
-home=${ARM_HOME:-${NMT_CACHE:-$HOME/.cache/nmt}/arm}
+home=${NMT_ARM_HOME:-${NMT_CACHE:-$HOME/.cache/nmt}/arm}
 host_python=${PYTHON:-.venv/bin/python}
 [ $# -gt 0 ] || set -- tests/test_kernels.py tests/test_backends.py tests/test_layers.py \
   -k 'test_kernels or int8_training or int8_scores and (odd or flan-t5 or narrow)'

@@ -35,8 +35,14 @@ PEER = "CTranslate2 int8"
 FEWEST_ROWS, MOST_ROWS = 32, 512  # sentences times beams in one of the peer's batches
 FEWEST_BATCHES = 4  # with fewer, each would hold all lengths, and be mostly padding
 CLEARLY_SLOWER = 1.05
-# Lines for the rows of each part: for our own models, and for a pretrained one of width 512.
-LINES = {"speed": (1000, 300), "quality": (2000, 500), "latency": (100, 30), "process": (20_000, 2000)}
+# Lines for the rows of each kind: for our own models, and for a pretrained one of width 512.
+LINES = {
+    "greedy": (1000, 1200),  # with fewer, the peer could not fill its best batches
+    "beam 4": (1000, 300),
+    "quality": (2000, 500),
+    "latency": (100, 30),
+    "process": (20_000, 2000),
+}
 SECONDS_A_ROW = 4  # rounds are added until about this much time is spent
 
 # On an AMD processor it would not choose AVX-512 by itself, though that is a few percent faster.
@@ -45,11 +51,11 @@ os.environ.setdefault("CT2_FORCE_CPU_ISA", "AVX512" if torch.backends.cpu.get_cp
 
 def speed(setup: Setup) -> Iterator[Row]:
     for folder, cores in product(models(setup), sorted({1, THREADS})):
-        text = sample(own_text(setup, folder), line_count(setup, folder, "speed"))
         with pinned(cores):
             ours, peer = Translator.load(folder), load_peer(setup, folder, cores)
-            ours.translate(text.sources[:100], beam=1)  # kernels are compiled, workers started and memory claimed
             for search, beam in BEAMS.items():
+                text = sample(own_text(setup, folder), line_count(setup, folder, search))
+                ours.translate(text.sources[:100], beam=1)  # kernels are compiled, workers started and memory claimed
                 size = peer_batch(setup, folder, beam, len(text.sources))
                 peer.translate(text.sources[: size * cores], beam, size)  # likewise, in each of its workers
                 sides: list[Callable[[], Any]] = [
