@@ -46,7 +46,8 @@ def test_int8_scores_any_piece_on_the_scale_of_its_candidates(variant):
     assert decoder.score(found.pieces, state) == pytest.approx(found.scores, abs=1e-4)
     eager, eager_state, exact = first_step(Eager(network), spec)
     expected = eager.score(pieces, eager_state) + (found.endings - exact.endings)[:, None]
-    assert decoder.score(pieces, state) == pytest.approx(np.minimum(expected, 0), abs=0.15)
+    rounding = 0.15 if this_processor().vnni else 0.25  # AVX2's weights have a bit less
+    assert decoder.score(pieces, state) == pytest.approx(np.minimum(expected, 0), abs=rounding)
     with pytest.raises(IndexError):
         decoder.score(pieces + 100, state)
 
