@@ -74,6 +74,21 @@ def test_a_wide_beam_is_exhaustive(length_penalty):
         assert [hypothesis.score for hypothesis in found] == pytest.approx([score(seed, ids) for ids in ranked], 1e-5)
 
 
+@pytest.mark.parametrize("beam", [2, 4])
+def test_a_sure_translation_outlasts_the_poor_ones_that_end_before_it(beam):
+    sure = list(range(4, 16))
+    fake = Fake(
+        16, lambda prefix: (*sure, EOS)[len(prefix) - 2] if list(prefix[2:]) == sure[: len(prefix) - 2] else EOS
+    )
+    assert [found[0].ids for found in run(fake, range(10), 20, beam)] == [sure] * 10
+
+
+def test_a_sentence_ends_alike_in_any_batch():
+    fake, seeds = Fake(7), range(200)
+    alone = [run(fake, [seed], 12, 2)[0] for seed in seeds]
+    assert run(fake, seeds, 12, 2) == alone
+
+
 @pytest.mark.parametrize("beam", [1, 3])
 @pytest.mark.parametrize("favourite", range(EOS + 1))
 def test_a_translation_is_never_empty_and_holds_no_special_token(beam, favourite):

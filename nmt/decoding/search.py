@@ -58,7 +58,10 @@ def search(
     may_loop: Sequence[bool] | None = None,
     prompt: Sequence[int] = (BOS,),
 ) -> list[list[Hypothesis]]:
-    """For each sentence its hypotheses, best first. A sentence is done once `beam` of them have ended.
+    """For each sentence its hypotheses, best first.
+
+    A sentence is done once `beam` of them have ended, and none that goes on scores better so far. Where a model is
+    sure, all beams but one are poor, and they may all end before it does.
 
     The decoder reads the `prompt` before it chooses anything, and the hypotheses are without it.
     """
@@ -68,6 +71,8 @@ def search(
         decoder.step(np.full(len(source) * beam, token), state)
     finished: list[list[Hypothesis]] = [[] for _ in source]
     missing = np.full(len(source), beam)  # how many more hypotheses each sentence needs
+    to_beat = np.full(len(source), -np.inf, np.float32)  # the score of each sentence's best
+    overdue = False  # whether one goes on though enough have ended
     sentences = np.arange(len(source))  # those still being searched
     scores = np.full((len(source), beam), -np.inf, np.float32)
     scores[:, 0] = 0  # the beams start out alike, so only one of them counts
@@ -87,15 +92,17 @@ def search(
         scores, rows, tokens = _best_continuations(candidates, scores)
 
         dropping = False
-        if at_a_limit or np.count_nonzero(endings > scores[:, -1:]):
+        if at_a_limit or overdue or np.count_nonzero(endings > scores[:, -1:]):
             ended = _rows_that_end(endings, scores)
             owners, totals = sentences[ended // beam], endings.ravel()[ended] / length**length_penalty
             texts = history[ended, : length - 1].tolist()
             for sentence, ids, score in zip(owners.tolist(), texts, totals.tolist(), strict=True):
                 finished[sentence].append(Hypothesis(ids, score))
             np.subtract.at(missing, owners, 1)
-            alive = (missing[sentences] > 0) & (scores[:, 0] > -np.inf)
-            dropping = not alive.all()
+            np.maximum.at(to_beat, owners, totals)
+            has_enough = missing[sentences] <= 0
+            alive = scores[:, 0] / length**length_penalty > np.where(has_enough, to_beat[sentences], -np.inf)
+            dropping, overdue = not alive.all(), (alive & has_enough).any()
             if dropping:
                 live_rows = alive.repeat(beam)
                 sentences, scores = sentences[alive], scores[alive]
