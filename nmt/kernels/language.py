@@ -183,6 +183,11 @@ def when(condition: Value) -> AbstractContextManager[Any]:
     return builder.get().if_then(condition.code)
 
 
+def forget_loads() -> None:
+    """What is read after this is read anew, and not kept from before. It costs no instruction."""
+    builder.get().fence("seq_cst", "singlethread")
+
+
 def where(condition: Value, if_true: Operand, if_false: Operand) -> Value:
     return Value(builder.get().select(condition.code, *alike(if_true, if_false)))
 

@@ -20,7 +20,7 @@ class Processor:
 
 AVX512_VNNI = Processor("x86-64-v4", vnni="avx512vnni", tile_heights=(6, 4, 1), tile_width=64)
 AVX_VNNI = Processor("x86-64-v3", vnni="avxvnni", tile_heights=(6, 4, 1), tile_width=16)
-AVX2 = Processor("x86-64-v3", vnni="", tile_heights=(2, 1), tile_width=16)
+AVX2 = Processor("x86-64-v3", vnni="", tile_heights=(2, 1), tile_width=32)
 # Four of its 32 registers make a vector: 24 hold the sums, 4 the weights, and the rest the inputs.
 ARM_DOT = Processor("generic", vnni="dotprod", tile_heights=(6, 4, 1), tile_width=16, is_arm=True)
 

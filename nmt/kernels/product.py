@@ -8,7 +8,19 @@ import math
 from collections.abc import Callable, Iterator
 
 from nmt.kernels.activations import ACTIVATIONS
-from nmt.kernels.language import FLOATS, INDEX, INTS, LANES, Value, Variable, builder, converted, loop, shuffled
+from nmt.kernels.language import (
+    FLOATS,
+    INDEX,
+    INTS,
+    LANES,
+    Value,
+    Variable,
+    builder,
+    converted,
+    forget_loads,
+    loop,
+    shuffled,
+)
 from nmt.kernels.matrix import Lanes, Matrix, parts
 from nmt.kernels.processor import Processor
 from nmt.kernels.vectors import (
@@ -133,11 +145,13 @@ class Tile:
 
     def add(self, x: Matrix, panels: Matrix, quads: list[Value]) -> None:
         firsts = [quad * self.width for quad in quads]
-        weights = [[panels.quads[self.panel, Lanes(first + start)] for first in firsts] for start in self.starts]
         for row, totals in zip(self.rows, self.totals, strict=True):
             inputs = [x.quads[row, quad] for quad in quads]
-            for total, own in zip(totals, weights, strict=True):
-                total.set(self.dots(total, inputs, own))
+            for total, start in zip(totals, self.starts, strict=True):
+                weights = [panels.quads[self.panel, Lanes(first + start)] for first in firsts]
+                total.set(self.dots(total, inputs, weights))
+            if not self.processor.vnni:
+                forget_loads()  # these weights do not fit into the registers: each row reads them from the cache
 
     def dots(self, total: Value, inputs: list[Value], weights: list[Value]) -> Value:
         """Of a short run of quads, or with VNNI of one."""
