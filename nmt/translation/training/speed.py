@@ -10,7 +10,7 @@ if TYPE_CHECKING:
 # A machine's power is its speed beside that of two Zen 5 cores, where a token takes so many seconds:
 A_WEIGHT, AN_ACTIVATION = 1.5e-12, 4.7e-8  # for each weight that it meets, and each number that a block hands on
 USUAL_POWER = {"cpu": 1.0, "mps": 1.0, "cuda": 30.0}
-WITHOUT_BF16 = 0.25
+WITHOUT_BF16 = 0.42  # as on a Zen 3, which has only AVX2
 MORE_CORES = 0.7  # beyond two, the speed grows as this power of their number
 OUTPUT_ROWS = 2048  # of a sampled softmax
 UPDATING_SHARE = 0.85  # of a command's minutes
