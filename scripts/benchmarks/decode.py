@@ -35,6 +35,7 @@ PEER = "CTranslate2 int8"
 FEWEST_ROWS, MOST_ROWS = 32, 512  # sentences times beams in one of the peer's batches
 FEWEST_BATCHES = 4  # with fewer, each would hold all lengths, and be mostly padding
 CLEARLY_SLOWER = 1.05
+PEERS_PENALTY = 1.0  # of length. Ours gets the same, whichever its model chose, so that the BLEU is of one search
 # Lines for the rows of each kind: for our own models, and for a pretrained one of width 512.
 LINES = {
     "greedy": (1000, 1200),  # with fewer, the peer could not fill its best batches
@@ -59,7 +60,7 @@ def speed(setup: Setup) -> Iterator[Row]:
                 size = peer_batch(setup, folder, beam, len(text.sources))
                 peer.translate(text.sources[: size * cores], beam, size)  # likewise, in each of its workers
                 sides: list[Callable[[], Any]] = [
-                    counting_operations(partial(ours.translate, text.sources, beam)),
+                    counting_operations(partial(ours.translate, text.sources, beam, length_penalty=PEERS_PENALTY)),
                     partial(peer.translate, text.sources, beam, size),
                 ]
                 (seconds, (lines, operations)), theirs = in_turn(sides, rounds=1, seconds=SECONDS_A_ROW * setup.scale)
