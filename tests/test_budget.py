@@ -116,6 +116,12 @@ def test_validations_wait_while_they_have_had_their_share_of_the_minutes():
     assert trial.validates(50, 0.5, 1, recording_seconds=6) and timed.validates(99, 1, 1, recording_seconds=6)
 
 
+def test_no_validation_starts_that_would_outlast_the_minutes():
+    timed = Schedule(PRESETS.load(overrides={"minutes": 10}), 10)
+    timed.fit_into(500)
+    assert [timed.validates(50, progress, 4, recording_seconds=16) for progress in (0.99, 0.995)] == [True, False]
+
+
 def test_minutes_that_are_far_from_spent_cost_no_validation(toy_data, tmp_path):
     nmt.train(toy_data, out=tmp_path, minutes=60, steps=4, validations=4, **toy.TINY)
     assert (tmp_path / METRICS).read_text().count("\n") == 4

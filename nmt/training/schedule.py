@@ -52,6 +52,8 @@ class Schedule:
             return step % self.settings.validate_every == 0
         if recording_seconds > progress * self.most_recording_seconds:
             return False
+        if (1 - progress) * self.seconds < recording_seconds / max(validations, 1):
+            return False  # it would outlast the minutes, and the last one would follow at once
         return progress * self.points >= validations + 1
 
     def has_stalled(self, validations: int, since_best: int) -> bool:
