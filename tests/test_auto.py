@@ -5,8 +5,11 @@ import subprocess
 from pathlib import Path
 
 import pytest
+import torch
 
 from nmt.folder import read_json
+from nmt.hardware import Hardware
+from nmt.kernels.processor import AVX2
 from nmt.translation.training import auto, speed
 from nmt.translation.training.settings import PRESETS
 
@@ -25,6 +28,15 @@ def test_the_model_grows_with_the_budget_the_machine_and_the_corpus():
     ):
         weights = [speed.block_weights(settings) for settings in series]
         assert weights[0] < weights[1] < weights[2]
+
+
+@pytest.mark.parametrize(("device", "gains"), [("cpu", True), ("mps", False)])
+def test_only_a_cpu_with_int8_products_is_expected_to_gain_by_them(monkeypatch, device, gains):
+    powers = []
+    for processor in (None, AVX2):
+        monkeypatch.setattr(speed, "measured_processor", lambda processor=processor: processor)
+        powers.append(speed.power(Hardware(torch.device(device), torch.float32, 2)))
+    assert (powers[1] > powers[0]) == gains
 
 
 def test_noise_grows_with_the_epochs():

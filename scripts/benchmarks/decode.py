@@ -35,7 +35,7 @@ PEER = "CTranslate2 int8"
 FEWEST_ROWS, MOST_ROWS = 32, 512  # sentences times beams in one of the peer's batches
 FEWEST_BATCHES = 4  # with fewer, each would hold all lengths, and be mostly padding
 CLEARLY_SLOWER = 1.05
-PEERS_PENALTY = 1.0  # of length. Ours gets the same, whichever its model chose, so that the BLEU is of one search
+PEERS_PENALTY = 1.0  # of length. Beside its BLEU, ours gets the same, whichever its model chose
 # Lines for the rows of each kind: for our own models, and for a pretrained one of width 512.
 LINES = {
     "greedy": (1000, 1200),  # with fewer, the peer could not fill its best batches

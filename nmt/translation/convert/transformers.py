@@ -134,7 +134,7 @@ def _config(spec: Spec) -> dict[str, Any]:
 
 
 def _generation_config(package: Package) -> dict[str, Any]:
-    """As our search: it writes no special piece, and no empty translation."""
+    """Like our search, it writes no special piece and no empty translation."""
     spec, search = package.spec, package.search
     beams = {"num_beams": search.beam, "length_penalty": search.length_penalty}
     return {

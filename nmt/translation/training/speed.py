@@ -2,6 +2,7 @@
 
 from typing import TYPE_CHECKING
 
+from nmt.kernels.processor import measured_processor
 from nmt.translation.model.spec import Shape
 
 if TYPE_CHECKING:
@@ -10,7 +11,8 @@ if TYPE_CHECKING:
 # A machine's power is its speed beside that of two Zen 5 cores, where a token takes so many seconds:
 A_WEIGHT, AN_ACTIVATION = 1.5e-12, 4.7e-8  # for each weight that it meets, and each number that a block hands on
 USUAL_POWER = {"cpu": 1.0, "mps": 1.0, "cuda": 30.0}
-WITHOUT_BF16 = 0.42  # as on a Zen 3, which has only AVX2
+WITHOUT_BF16 = 0.25
+WITH_INT8_ALONE = 0.42  # a Zen 3's, for the small shapes that it can afford
 MORE_CORES = 0.7  # beyond two, the speed grows as this power of their number
 OUTPUT_ROWS = 2048  # of a sampled softmax
 UPDATING_SHARE = 0.85  # of a command's minutes
@@ -20,7 +22,9 @@ def power(hardware: "Hardware") -> float:
     found = USUAL_POWER[hardware.device.type]
     if hardware.device.type == "cpu":
         found *= min(hardware.threads / 2, (hardware.threads / 2) ** MORE_CORES)
-    return found if hardware.dtype.itemsize == 2 else found * WITHOUT_BF16
+    if hardware.dtype.itemsize == 2:
+        return found
+    return found * (WITH_INT8_ALONE if hardware.device.type == "cpu" and measured_processor() else WITHOUT_BF16)
 
 
 def block_weights(shape: Shape) -> int:
