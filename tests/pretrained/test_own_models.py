@@ -9,6 +9,7 @@ from random_models import with_random_weights
 from reference import Reference, assert_same_logits
 
 from nmt.translation.inference.engine import Engine
+from nmt.translation.model.options import SearchOptions
 from nmt.translation.project import bundled_model
 
 SOURCES, TARGETS = map(list, zip(*toy.pairs(6, seed=5), strict=True))
@@ -43,10 +44,17 @@ def test_the_plain_recipe_translates_as_we_do(cli, toy_model, tmp_path, bundled)
     model = bundled_model() if bundled else toy_model
     assert export(cli, model, tmp_path / "out").exit_code == 0
     engine, theirs = Engine.load(model, exact=True), Reference(tmp_path / "out")
-    written = theirs.model.generate(**theirs.tokenizer(SOURCES, padding=True, return_tensors="pt"))
-    found = engine.search(engine.source.encode(SOURCES), engine.package.search)
-    ours = engine.target.decode([best.ids for best, *_ in found])
-    assert theirs.tokenizer.batch_decode(written, skip_special_tokens=True) == ours
+    inputs, sources = theirs.tokenizer(SOURCES, padding=True, return_tensors="pt"), engine.source.encode(SOURCES)
+    greedy = engine.target.decode([best.ids for best, *_ in engine.search(sources, SearchOptions(beam=1))])
+    assert (
+        theirs.tokenizer.batch_decode(theirs.model.generate(**inputs, num_beams=1), skip_special_tokens=True) == greedy
+    )
+
+    # Its beam search goes on for longer than ours, so it ends with our translation or with one that scores higher.
+    written = [[id_ for id_ in ids if id_ not in engine.specials] for ids in theirs.model.generate(**inputs).tolist()]
+    totals, search = engine.log_probabilities(sources, written), engine.package.search
+    for ids, total, (best, *_) in zip(written, totals, engine.search(sources, search), strict=True):
+        assert ids == best.ids or total / (len(ids) + 1) ** search.length_penalty > best.score
     assert theirs.tokenizer.decode(theirs.target_ids(ODD[0]), skip_special_tokens=True) == ODD[0]
 
 
