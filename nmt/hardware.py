@@ -10,7 +10,7 @@ from functools import cache
 import torch
 
 from nmt import threads as cores
-from nmt.errors import UserError
+from nmt.errors import UserError, first_line
 
 log = logging.getLogger(__name__)
 
@@ -89,8 +89,7 @@ def _gpu_has_kernels() -> bool:
     try:
         torch.ones(1, device="cuda").add_(1).item()
     except (RuntimeError, AssertionError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        log.warning(f"This build of torch cannot run on the GPU ({cause}), which leaves the CPU.")
+        log.warning(f"This build of torch cannot run on the GPU ({first_line(error)}), which leaves the CPU.")
         return False
     return True
 

@@ -6,6 +6,8 @@ import sys
 from dataclasses import dataclass
 from functools import cache
 
+from nmt.errors import first_line
+
 log = logging.getLogger(__name__)
 
 
@@ -56,7 +58,7 @@ def _passes(processor: Processor) -> bool:
     try:
         from nmt.kernels import self_test
     except (ImportError, OSError) as error:  # the latter is llvmlite's, for a library that will not load
-        fault: str | None = str(error).partition("\n")[0]
+        fault: str | None = first_line(error)
     else:
         fault = self_test.fault(processor)
     if fault:

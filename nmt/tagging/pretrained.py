@@ -9,7 +9,7 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from nmt.errors import UserError
+from nmt.errors import UserError, first_line
 from nmt.folder import damaged, member, read_tensors, write_tensors
 from nmt.hardware import Hardware
 from nmt.progress import bar
@@ -46,7 +46,7 @@ class Bert:
                 name, dtype=hardware.dtype, use_safetensors=True, trust_remote_code=False
             ).to(hardware.device)
         except (OSError, ValueError) as error:
-            cause = str(error).splitlines()[0].rstrip(".")
+            cause = first_line(error).rstrip(".")
             raise UserError(f"{name}: cannot be loaded ({cause}). Check its name and the network.") from None
         self.width: int = 3 * self.model.config.hidden_size
 

@@ -15,7 +15,7 @@ from pathlib import Path
 
 from platformdirs import user_cache_path
 
-from nmt.errors import UserError
+from nmt.errors import UserError, first_line
 
 log = logging.getLogger(__name__)
 
@@ -117,7 +117,7 @@ def _archived_lines(archive: Path, member: str | None) -> Iterator[bytes]:
 
 
 def _cannot_be_unpacked(error: Exception) -> str:
-    cause = str(error).splitlines()[0].strip("'\":")
+    cause = first_line(error).strip("'\":")
     return f"cannot be unpacked ({cause})"
 
 

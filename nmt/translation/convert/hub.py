@@ -10,7 +10,7 @@ import huggingface_hub
 from huggingface_hub import errors
 from tqdm import tqdm
 
-from nmt.errors import UserError
+from nmt.errors import UserError, first_line
 from nmt.progress import bar
 from nmt.translation.convert.checkpoint import SMALL_FILES, WEIGHT_FILES, Checkpoint
 
@@ -75,6 +75,6 @@ def _reached(name: str) -> Iterator[None]:
             ) from None
         raise UserError(f"hf:{name}: no such model. Check the name, or if it is private run `hf auth login`.") from None
     except (OSError, errors.HTTPError) as error:
-        cause = str(error).strip().partition("\n")[0].partition(". ")[0].rstrip(".") or type(error).__name__
+        cause = first_line(error).partition(". ")[0].rstrip(".") or type(error).__name__
         remedy = "Check the network, or give --model a folder that `transformers` saved"
         raise UserError(f"hf:{name}: cannot be downloaded ({cause}).\n{remedy}.") from None
