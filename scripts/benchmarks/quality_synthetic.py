@@ -11,7 +11,7 @@ from nmt.text.lines import write_lines
 
 REAL_PAIRS, MONOLINGUAL_STEPS = 10_000, 1500
 DROPOUT_ALONE = 0.2  # the pairs alone are seen 16 times, and with the preset's own they lose 1.7 validation BLEU
-TEACHER, STUDENT_STEPS = "hf:google-t5/t5-base", 12_000
+TEACHER, STUDENT_STEPS = "hf:google-t5/t5-base", 8000
 POOLED = ("tatoeba", "europarl", "bcontrast", "geneval")  # beside the --data folder, as wmt is
 
 
@@ -44,6 +44,8 @@ def student(setup: Setup) -> Iterator[Row]:
     )
 
     steps, teacher = max(1, round(STUDENT_STEPS * setup.scale)), setup.models or TEACHER
-    taught = nmt.train(data, preset="small", steps=steps, out=work / "student", teacher=teacher, keep_real=False)
+    taught = nmt.train(
+        data, preset="small", steps=steps, out=work / "student", teacher=teacher, teacher_beam=1, keep_real=False
+    )
     plain = nmt.train(data, preset="small", steps=steps, out=work / "plain")
     yield Row("newstest2014, a student", "BLEU", public_bleu(taught), public_bleu(plain), "the corpora's own German")
