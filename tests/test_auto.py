@@ -35,8 +35,9 @@ def test_only_a_cpu_with_int8_products_is_expected_to_gain_by_them(monkeypatch, 
     powers = []
     for processor in (None, AVX2):
         monkeypatch.setattr(speed, "measured_processor", lambda processor=processor: processor)
-        powers.append(speed.power(Hardware(torch.device(device), torch.float32, 2)))
+        powers.append(speed.power(Hardware(torch.device(device), torch.float32, 2), int8=True))
     assert (powers[1] > powers[0]) == gains
+    assert speed.power(Hardware(torch.device(device), torch.float32, 2), int8=False) == powers[0]
 
 
 def test_noise_grows_with_the_epochs():

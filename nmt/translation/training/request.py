@@ -148,7 +148,8 @@ def _chosen(
     files = (text.path for stage in stages for text in stage.texts)
     lines = (line for path in files for line in read_lines(path, asked.encoding, strict=False))
     size = auto.Size.of(chain(pairs, (("", line) for line in lines)))
-    power = ranks.launched() * speed.power(Hardware.for_training(asked.device, asked.precision, arguments.threads))
+    hardware = Hardware.for_training(asked.device, asked.precision, arguments.threads)
+    power = ranks.launched() * speed.power(hardware, asked.int8)
     if stages:  # making synthetic pairs takes its share of the time
         power *= 1 - asked.synthetic_share
     settings = changed(auto.chosen(asked, size, power), arguments.config, arguments.overrides)

@@ -18,13 +18,14 @@ OUTPUT_ROWS = 2048  # of a sampled softmax
 UPDATING_SHARE = 0.85  # of a command's minutes
 
 
-def power(hardware: "Hardware") -> float:
+def power(hardware: "Hardware", int8: bool) -> float:
     found = USUAL_POWER[hardware.device.type]
     if hardware.device.type == "cpu":
         found *= min(hardware.threads / 2, (hardware.threads / 2) ** MORE_CORES)
     if hardware.dtype.itemsize == 2:
         return found
-    return found * (WITH_INT8_ALONE if hardware.device.type == "cpu" and measured_processor() else WITHOUT_BF16)
+    in_int8 = int8 and hardware.device.type == "cpu" and measured_processor()
+    return found * (WITH_INT8_ALONE if in_int8 else WITHOUT_BF16)
 
 
 def block_weights(shape: Shape) -> int:

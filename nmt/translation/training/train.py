@@ -108,7 +108,8 @@ def _work(run: Run[TranslationSettings], job: Job, data_folder: Path, wrap_up: b
         data = prepare(corpus, run.asked, data_folder, parent.tokenizer if parent else None)
     if parent and parent.origin:
         fine_tuning.check_languages(corpus, data)
-    targets, on_cpu, power = data.train[1], run.first_device == "cpu", ranks.count() * speed.power(run.hardware)
+    targets, on_cpu = data.train[1], run.first_device == "cpu"
+    power = ranks.count() * speed.power(run.hardware, run.asked.int8)
     settings = run.resolved(lambda asked: fitted(asked, len(targets), len(targets.ids), on_cpu, power))
     if wrap_up and not parent:
         auto.advise(settings, auto.Size(len(targets), len(targets.ids)), power)
