@@ -3,7 +3,7 @@
 import re
 
 import pytest
-from scripted import ScriptedEngine
+from scripted import ScriptedEngine, subwords
 
 from nmt.text.subwords import Subwords
 from nmt.translation.inference.translator import Translator
@@ -68,6 +68,57 @@ def test_what_it_changes_gets_one_on_a_second_try(span, wrong, written):
 def test_if_it_loses_the_stand_in_too_the_sentence_is_cut():
     translation, _ = translate("A man sees 東京 near 25 dogs.", lambda text: re.sub(r"X?\d+", "", text).upper())
     assert (translation.text, translation.flags) == ("A MAN SEES 東京 NEAR 25 DOGS.", {"cut"})
+
+
+def translate_between(source, target, line, reply):
+    """With a tokenizer that spells everything."""
+    engine = ScriptedEngine(reply, pretrained=True, source=source, target=target)
+    engine.source = engine.target = subwords("raw")
+    return Translator(engine).translate([line])[0], engine.read
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "line", "reply"),
+    [
+        ("zh", "en", "会议将于3月5日下午3点举行。", "The meeting will be held at 3 p.m. on March 5."),
+        ("en", "ko", "We meet on March 3.", "우리는 3월 3일에 만납니다."),
+        ("vi", "en", "Tôi đến ngày 5 tháng 3.", "I come on March 5."),
+        ("ja", "en", "人口は1400万人です。", "The population is 14 million."),
+        ("ja", "en", "人口は1億2500万人です。", "The population is 125 million."),
+        ("ko", "en", "인구는 5만 2천 명입니다.", "The population is 52,000."),
+        ("en", "zh", "It has 1.5 million people in 20 towns.", "它有20个城镇，150万人。"),
+        ("en", "hi", "It has 5 million people.", "इसमें 50 लाख लोग हैं।"),
+        ("en", "bn", "He was born in 1990.", "তিনি ১৯৯০ সালে জন্মগ্রহণ করেন।"),
+        ("en", "fa", "He was born in 1990.", "او در سال ۱۹۹۰ متولد شد."),
+        ("de", "en", "Wir sind von 15 bis 17:30 Uhr da.", "We are there from 3 to 5:30 p.m."),
+        ("az", "en", "Mən bu gün məktəbə getmək istəyirəm.", "I want to go to school today."),
+        ("ha", "en", "Ɗalibai ɗari sun karɓi kuɗi.", "A hundred students got money."),
+        ("uz", "en", "Oʻzbekiston goʻzal mamlakat.", "Uzbekistan is a beautiful country."),
+    ],
+)
+def test_a_right_translation_stands_however_its_languages_write(source, target, line, reply):
+    assert translate_between(source, target, line, lambda _: reply) == (reply, [line])
+
+
+@pytest.mark.parametrize(
+    ("source", "target", "line", "wrong"),
+    [
+        ("zh", "en", "会议将于3月15日举行。", "The meeting will be held on March 5."),
+        ("ja", "en", "人口は1億500万人です。", "The population is 150 million."),
+        ("en", "bn", "He was born in 1990.", "তিনি ১৯৯১ সালে জন্মগ্রহণ করেন।"),
+        ("de", "en", "Wir sind um 15 Uhr da.", "We are there at 3 a.m."),
+        ("en", "de", "It has 150 people.", "Es hat 15 Leute."),
+    ],
+)
+def test_a_wrong_number_does_not(source, target, line, wrong):
+    assert translate_between(source, target, line, lambda text: wrong if text == line else text)[0] != wrong
+
+
+def test_a_stand_in_is_found_in_any_digits():
+    def reply(text):
+        return "তিনি ৭৩১ সালে জন্মগ্রহণ করেন।" if "731" in text else "তিনি জন্মগ্রহণ করেন।"
+
+    assert translate_between("en", "bn", "He was born in 1990.", reply)[0] == "তিনি 1990 সালে জন্মগ্রহণ করেন।"
 
 
 @pytest.mark.parametrize("source", ["ru", "und"])

@@ -8,7 +8,7 @@ from nmt.translation.model.conventions import Conventions
 from nmt.translation.model.tokenizer import Vocabulary
 
 _STRAY_SHARE = 0.1  # of an alphabet's letters; no script that a corpus really uses has fewer
-_ANY_LANGUAGE = range(0x21, 0x250), range(0x1E00, 0x1F00), range(0x200C, 0x2200), range(0xFF01, 0xFF20)
+_ANY_LANGUAGE = range(0x21, 0x370), range(0x1E00, 0x1F00), range(0x200C, 0x2200), range(0xFF01, 0xFF20)
 _MIXED_SCRIPTS = {"Hans": ["Han"], "Hant": ["Han"], "Jpan": ["Han", "Hira", "Kana"], "Kore": ["Hang", "Han"]}
 
 
@@ -46,7 +46,7 @@ def spelt_alphabet(known: KnownWords) -> set[str]:
     """
     characters = {chr(code) for codes in _ANY_LANGUAGE for code in codes}
     if not is_written_in_latin(known.language):
-        others = set(map(chr, range(0x250, 0xD800)))
+        others = set(map(chr, range(0x370, 0xD800)))
         characters |= _in_script_of(known.language, others) or others
     read = set(known.vocabulary.decode(known.vocabulary.encode([" ".join(sorted(characters))]))[0])
 

@@ -82,28 +82,19 @@ class Notation:
         if not DIGIT(text):
             return []
         text = text.replace("\u00a0", " ")
-        times = list(self._times(text)) if _HALF_OF_DAY(text) else []
+        times = []
+        if _HALF_OF_DAY(text) and not _is_english(self._target):  # a model drops the p.m.; no reader mistakes 21:00
+            times = list(_times(text, self._source))
         quantities: list[Quantity] = []
         for quantity in sorted([*times, *self._amounts(blanked(text, times, "_"))]):
             if not quantities or quantities[-1].end <= quantity.start:
                 quantities.append(quantity)
         return quantities
 
-    def _times(self, text: str) -> Iterator[Quantity]:
-        """A model drops the p.m., and no reader mistakes the 24-hour clock."""
-        if languages.bare_language(self._target) == "en":
-            return
-        for match in _TIME.finditer(text):
-            if not match["dots"] and languages.bare_language(self._source) != "en":  # German: um 5 am Montag
-                continue
-            hour, minutes = _on_24_hours(match["clock"], match["half"])
-            start, written = match.start("clock"), f"{hour}:{minutes}"
-            if match["opening"] and (":" in match["opening"] or not _before(_NO_HOUR, text, match.start())):
-                first, first_minutes = _on_24_hours(match["opening"], match["half"])
-                if (first, first_minutes) >= (hour, minutes):  # 11-1 p.m., 8-8 p.m.
-                    first = (first + 12) % 24
-                yield Quantity(*match.span("opening"), f"{first}:{first_minutes}")
-            yield Quantity(start, match.end(), written)
+    def on_24_hours(self, translation: str) -> str:
+        """An English one, where 15 Uhr rightly becomes 3 p.m., with its hours as other languages have them."""
+        times = sorted(_times(translation, self._target)) if _is_english(self._target) else []
+        return rewritten(translation, times, 0, len(translation))
 
     def _amounts(self, text: str) -> Iterator[Quantity]:
         done = 0
@@ -218,6 +209,25 @@ def _parts(number: str, separators: Separators) -> tuple[str, str] | None:
     whole = rf"[1-9][0-9]{{0,2}}(?:(?:{group}[0-9]{{2}})*{group}[0-9]{{3}}|(?:{group}[0-9]{{3}})+)|[0-9\s]*"
     match = re.fullmatch(rf"({whole})(?:{decimal}([0-9]+))?", number)
     return (match[1], match[2] or "") if match else None
+
+
+def _is_english(language: str) -> bool:
+    return languages.bare_language(language) == "en"
+
+
+def _times(text: str, language: str) -> Iterator[Quantity]:
+    """Those on the 12-hour clock, each written on the 24-hour one."""
+    for match in _TIME.finditer(text):
+        if not match["dots"] and not _is_english(language):  # German: um 5 am Montag
+            continue
+        hour, minutes = _on_24_hours(match["clock"], match["half"])
+        start, written = match.start("clock"), f"{hour}:{minutes}"
+        if match["opening"] and (":" in match["opening"] or not _before(_NO_HOUR, text, match.start())):
+            first, first_minutes = _on_24_hours(match["opening"], match["half"])
+            if (first, first_minutes) >= (hour, minutes):  # 11-1 p.m., 8-8 p.m.
+                first = (first + 12) % 24
+            yield Quantity(*match.span("opening"), f"{first}:{first_minutes}")
+        yield Quantity(start, match.end(), written)
 
 
 def _on_24_hours(clock: str, half: str) -> tuple[int, str]:

@@ -10,7 +10,16 @@ from collections import Counter
 from nmt.translation.inference.guards.checks import Verdict, has_debris
 from nmt.translation.inference.guards.known import KnownWords, spelt_alphabet
 from nmt.translation.inference.guards.masking import Passage, hidden, restored
-from nmt.translation.inference.guards.quantities import NUMBER, Notation, figures, is_labelled
+from nmt.translation.inference.guards.numerals import has_numbers_of, in_western_digits
+from nmt.translation.inference.guards.quantities import (
+    DIGIT,
+    NUMBER,
+    Notation,
+    Quantity,
+    figures,
+    is_labelled,
+    rewritten,
+)
 from nmt.translation.inference.guards.spans import Span, Spans
 
 _NUMBERS = [str(number) for number in range(731, 1000, 13)]
@@ -24,7 +33,7 @@ class StandIns:
     longest = 800  # characters; pretrained models too have learnt from single sentences
 
     def __init__(self, notation: Notation, source: KnownWords) -> None:
-        self._alphabet = spelt_alphabet(source)
+        self._alphabet, self._notation = spelt_alphabet(source), notation
         self.spans = Spans(self._alphabet, notation, is_known=lambda _: False, merges_all=False)
 
     def mask(self, passage: Passage) -> Passage | None:
@@ -42,18 +51,27 @@ class StandIns:
         if has_debris(translation):
             return Verdict.WRONG
         if passage.marks:
-            placed = Counter(mark for _, mark, _ in _PLACED.findall(translation))
+            placed = Counter(mark for _, mark, _ in _PLACED.findall(in_western_digits(translation)))
             if any(placed[mark] != 1 for mark in passage.marks):
                 return Verdict.WRONG
         shown = _shown(passage)
         if not all(_is_copied(span, passage.masked, translation) for span in shown if span.kind != "number"):
             return Verdict.WRONG
-        return Verdict.SOUND if _keeps_numbers(passage, translation) else Verdict.WRONG
+        return Verdict.SOUND if self._keeps_numbers(passage, translation) else Verdict.WRONG
 
     def unmask(self, passage: Passage, translation: str) -> str:
         if passage.spans:
             translation = _with_right_separators(passage, translation)
-        return restored(translation, _PLACED, passage) if passage.marks else translation
+        return restored(in_western_digits(translation), _PLACED, passage) if passage.marks else translation
+
+    def _keeps_numbers(self, passage: Passage, translation: str) -> bool:
+        if not DIGIT(passage.masked):
+            return True
+        wanted, written = in_western_digits(_as_wanted(passage)), in_western_digits(translation)
+        replaced = set(figures(passage.masked)) - set(figures(wanted))  # the 12 of 12:30 a.m.
+        if replaced.intersection(figures(written)):
+            return False
+        return has_numbers_of(wanted, written) or has_numbers_of(wanted, self._notation.on_24_hours(written))
 
     def _is_readable(self, span: Span, text: str) -> bool:
         return span.kind not in ("blob", "placeholder", "count") and self._alphabet.issuperset(
@@ -71,17 +89,11 @@ def _is_copied(span: Span, source: str, translation: str) -> bool:
     return len(whole.findall(translation)) == len(whole.findall(source))
 
 
-def _keeps_numbers(passage: Passage, translation: str) -> bool:
-    """In any notation. An hour must be on the 24-hour clock, as it would be written."""
-    given = Counter(figures(passage.masked))
-    if not given:
-        return True
-    wanted = given.copy()
-    for span in _shown(passage):
-        wanted.subtract(figures(passage.text[span.start : span.end]))
-        wanted.update(figures(span.written))
-    found = Counter(figures(translation))
-    return all(found[figure] == count for figure, count in wanted.items())
+def _as_wanted(passage: Passage) -> str:
+    """The source with its stand-ins, and its other numbers as they are to be written: an hour on the 24-hour clock."""
+    marks = {span: f"({mark})" for mark, span in passage.marks.items()}
+    parts = [Quantity(span.start, span.end, marks.get(span, span.written)) for span in passage.spans]
+    return rewritten(passage.text, parts, 0, len(passage.text))
 
 
 def _with_right_separators(passage: Passage, translation: str) -> str:
