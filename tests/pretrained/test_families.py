@@ -60,6 +60,8 @@ def test_exported_to_ctranslate2_it_gives_our_scores(cli, saved, name, tmp_path)
     engine = load(folder, use)
     sources = [engine.source.pieces(tokenizer.encode(use.prefix + line)) for line in SOURCES]
     targets = engine.target.encode(TARGETS)
+    if engine.package.spec.output_bias:  # the export never writes the padding
+        engine.network.output_bias.data[engine.specials.pad] = -1e4
     results = translator.score_batch(sources, [engine.target.pieces([*engine.target_prefix, *ids]) for ids in targets])
     theirs = [sum(result.log_probs[len(engine.target_prefix) :]) for result in results]
     assert theirs == pytest.approx(engine.log_probabilities(engine.source.encode(SOURCES), targets), abs=1e-3)
@@ -78,6 +80,13 @@ def test_a_tensor_is_found_under_any_of_its_names(saved, copy_of, name, old, new
     renamed = copy_of(name)
     edit_weights(renamed, lambda weights: {key.replace(old, new): tensor for key, tensor in weights.items()})
     assert torch.equal(*(logits(load(each, use), SOURCES[0], TARGETS[0]) for each in (folder, renamed)))
+
+
+def test_the_untrained_output_layer_that_some_opus_mt_files_hold_is_not_used(saved, copy_of):
+    folder, use = saved("marian")
+    stale = copy_of("marian")
+    edit_weights(stale, lambda weights: weights | {"lm_head.weight": torch.randn_like(weights["model.shared.weight"])})
+    assert torch.equal(*(logits(load(each, use), SOURCES[0], TARGETS[0]) for each in (folder, stale)))
 
 
 @pytest.mark.parametrize("name", ["marian_multilingual", "m2m100", "nllb", "t5", "t5_of_version_4"])

@@ -136,6 +136,8 @@ def test_a_non_commercial_licence_is_said_once_at_every_load(cli, hub, copy_of):
         ("--model hf:owner/bert", "its architecture, bert, is not supported"),
         ("--model hf:owner/empty", "it has no config.json"),
         ("--source de --target sw", "opus-mt-de-sw: OPUS-MT has no model"),
+        ("--source Portuguese --target en", "opus-mt-ROMANCE-en: OPUS-MT has no model"),
+        ("--target pt-BR", "opus-mt-tc-big-en-pt: OPUS-MT has no model"),
         ("--model hf:a--b/c", "no model can have that name"),
         *((f"--model hf:{name}", "Write hf:OWNER/NAME") for name in ("", "..", "a/b/c", "https://example/a")),
     ],

@@ -188,6 +188,7 @@ class Family(NamedTuple):
     text: Callable[[Checkpoint, Spec], Text]
     layers: Callable[[Spec], KeyMap]
     tables: Tables
+    has_stale_output: bool = False  # its files may hold an output layer that was never used, as it is tied
 
     def keys(self, spec: Spec) -> KeyMap:
         return self.layers(spec) | self.tables.keys(spec)

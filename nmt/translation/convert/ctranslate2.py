@@ -16,6 +16,7 @@ from nmt.translation.model.spec import TRANSFORMERS
 from nmt.translation.model.tokenizer import VOCABULARY, Vocabulary, all_pieces
 
 ACTIVATIONS = {"relu": "RELU", "swish": "SWISH", "gelu": "GELU", "gelu_tanh": "GELUTanh"}
+NEVER = -1e4  # a logit that half precision can hold
 
 
 def export(model: Path | str, out: Path) -> None:
@@ -72,7 +73,8 @@ def _specification(model: Any) -> Any:
     decoder.embeddings.weight = _array(model.target_embedding.weight)
     decoder.projection.weight = _array(model.output_layer.table)
     if ours.output_bias:
-        decoder.projection.bias = _array(model.output_bias)
+        decoder.projection.bias = _array(model.output_bias).copy()
+        decoder.projection.bias[ours.pad_id] = NEVER  # OPUS-MT's models would sometimes write it
     if ours.scale_output:
         decoder.scale_outputs = np.float32(model.output_layer.scale)
 

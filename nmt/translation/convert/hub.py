@@ -12,10 +12,10 @@ from tqdm import tqdm
 
 from nmt.errors import UserError, first_line
 from nmt.progress import bar
+from nmt.translation.convert import opus_mt
 from nmt.translation.convert.checkpoint import SMALL_FILES, WEIGHT_FILES, Checkpoint
 
 PATIENCE = 10  # seconds to wait for the first answer
-OPUS_MT = "Helsinki-NLP/opus-mt-"
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def _reached(name: str) -> Iterator[None]:
     except errors.RevisionNotFoundError:
         raise UserError(f"hf:{name}: it has no such revision. Check what follows the @.") from None
     except errors.RepositoryNotFoundError:
-        if name.startswith(OPUS_MT):
+        if name.startswith(opus_mt.PREFIX):
             raise UserError(
                 f"hf:{name}: OPUS-MT has no model of that name. One for these languages may have another, at "
                 "huggingface.co/Helsinki-NLP.\nOr add --model hf:facebook/m2m100_418M, which has 100 languages."

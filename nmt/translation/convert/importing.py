@@ -12,7 +12,7 @@ from nmt.config import build
 from nmt.errors import UserError
 from nmt.folder import WEIGHTS, write_json, write_tensors
 from nmt.progress import bar
-from nmt.translation.convert.checkpoint import SMALL_FILES, Checkpoint, Family, Tables
+from nmt.translation.convert.checkpoint import SMALL_FILES, Checkpoint, Family
 from nmt.translation.convert.m2m100 import M2M100
 from nmt.translation.convert.marian import MARIAN
 from nmt.translation.convert.t5 import T5
@@ -81,7 +81,7 @@ def require_room(spec: Spec, name: str, folder: Path) -> None:
 def convert_weights(checkpoint: Checkpoint, spec: Spec, name: str, folder: Path) -> Spec:
     """Returns the spec of what it has written."""
     family = family_of(checkpoint, name)
-    spec = _tied_as_stored(spec, checkpoint, family.tables)
+    spec = _tied_as_stored(spec, checkpoint, family)
     keys, weights = family.keys(spec), {}
 
     def stored(*names: str) -> Tensor:
@@ -106,8 +106,9 @@ def convert_weights(checkpoint: Checkpoint, spec: Spec, name: str, folder: Path)
     return spec
 
 
-def _tied_as_stored(spec: Spec, checkpoint: Checkpoint, tables: Tables) -> Spec:
+def _tied_as_stored(spec: Spec, checkpoint: Checkpoint, family: Family) -> Spec:
     """Whatever config.json says, `transformers` 5 keeps tables apart that differ, as Flan-T5's do."""
+    tables = family.tables
     target = checkpoint.tensor(tables.target, tables.shared, tables.source)
 
     def is_apart(name: str) -> bool:
@@ -117,7 +118,7 @@ def _tied_as_stored(spec: Spec, checkpoint: Checkpoint, tables: Tables) -> Spec:
     return replace(
         spec,
         shared_embeddings=spec.shared_embeddings and not is_apart(tables.source),
-        tie_embeddings=spec.tie_embeddings and not is_apart(tables.output),
+        tie_embeddings=spec.tie_embeddings and (family.has_stale_output or not is_apart(tables.output)),
     )
 
 

@@ -50,4 +50,5 @@ def _languages(stated: str | list[str] | None) -> list[str]:
     return codes if len(codes) == len(names) else []
 
 
-MARIAN = Family(spec_fields, text, bart.layers, bart.TABLES)
+# Some OPUS-MT files hold an untrained lm_head.weight beside the table that it is tied to.
+MARIAN = Family(spec_fields, text, bart.layers, bart.TABLES, has_stale_output=True)

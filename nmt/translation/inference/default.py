@@ -11,8 +11,9 @@ from nmt.errors import UserError
 from nmt.folder import CONFIG, METRICS, RESULTS, WEIGHTS, member, read_json, write_json
 from nmt.identity import digest
 from nmt.text.batching import sample_rows
-from nmt.text.languages import bare_language, same_language
+from nmt.text.languages import same_language
 from nmt.text.lines import read_lines
+from nmt.translation.convert import opus_mt
 from nmt.translation.project import VALID_TRANSLATIONS, bundled_model, held_out_file, project_folder, runs_with
 
 log = logging.getLogger(__name__)
@@ -82,8 +83,8 @@ def default_model(source: str | None = None, target: str | None = None) -> Path:
     if default is None and target:
         if same_language(source or "en", target):
             raise UserError(f"No model in checkpoints/ translates into {target}. Name another language as --source.")
-        pair = f"{bare_language(source or 'en')}-{bare_language(target)}"
-        default = Default(Path(f"hf:Helsinki-NLP/opus-mt-{pair}"), "no model in checkpoints/ has these languages")
+        name = opus_mt.repository(source or "en", target)
+        default = Default(Path(f"hf:{name}"), "no model in checkpoints/ has these languages")
     if default is None and source:
         raise UserError(f"No model in checkpoints/ translates from {source}. Add --target, for a pretrained one.")
     if default is None:

@@ -8,6 +8,8 @@ from nmt.text import languages
 
 UNDETERMINED = "und"  # ISO 639's code, for a side whose language the user has to name
 MOST_LISTED = 12
+# What some model calls a language, where the standards do not lead there, or also lead to a code with little text.
+OWN_CODES = {"ff": "fuv_Latn", "nb": "no", "nso": "ns", "ps": "pbt_Arab", "pt-BR": "pob", "qu": "quy_Latn", "ro": "ron"}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -44,6 +46,9 @@ def matching(wanted: str, known: Mapping[str, list[int]], option: str) -> str:
         return wanted  # it needs no telling
     if not known:
         return languages.canonical(wanted) or wanted
+
+    if (own := OWN_CODES.get(languages.canonical(wanted) or wanted)) and own in known:
+        return own
 
     found = _meant(wanted, known)
     if len(set(map(languages.canonical, found))) == 1:  # one language may have two spellings, as in pt_BR and pt_br
