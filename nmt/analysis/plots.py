@@ -10,6 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from nmt.analysis.attention import KINDS, AttentionMap, label
+from nmt.analysis.fonts import warn_of_boxes
 from nmt.analysis.sheet import SHADES, HeatMap, Label, Sheet, text_width
 from nmt.analysis.style import plain_text
 from nmt.progress import bar
@@ -35,7 +36,7 @@ AXIS_TITLES = {
 def plot_grid(attention: AttentionMap, kind: str, paths: Iterable[Path]) -> None:
     """Every head, as large as its labels need."""
     layers, heads, rows, columns = attention.weights[kind].shape
-    with plain_text():
+    with plain_text(*labels(attention, kind)):
         cell = min(CELL, LONGEST_SIDE / max(heads * columns, layers * rows))
         grid = _Grid(attention, kind, range(layers), range(heads), LABEL_SIZE * cell / CELL)
         sheet = grid.draw(max(columns * cell, NARROWEST), max(rows * cell, LOWEST), KINDS[kind])
@@ -45,6 +46,7 @@ def plot_grid(attention: AttentionMap, kind: str, paths: Iterable[Path]) -> None
 
 def plot_grids(grids: Sequence[tuple[AttentionMap, str, list[Path]]], processes: int) -> None:
     """`plot_grid` for each, so many at a time."""
+    warn_of_boxes(text for attention, kind, _ in grids for text in labels(attention, kind))
     workers = Workers()
     with bar(None, "Drawing", total=len(grids), unit="grid") as shown:
         for start in range(0, len(grids), processes):
@@ -56,11 +58,16 @@ def plot_for_page(
 ) -> None:
     """Some heads, at most `width` inches wide, so that a page can show them without shrinking the labels."""
     rows, columns = attention.weights[kind].shape[2:]
-    with plain_text():
+    warn_of_boxes(labels(attention, kind))
+    with plain_text(*labels(attention, kind)):
         grid = _Grid(attention, kind, layers, heads, LABEL_SIZE)
         cell = min(2 * CELL, grid.map_width_within(width) / columns)
         grid.label_size = min(LABEL_SIZE, 72 * cell)
         grid.draw(columns * cell, rows * cell).save(path)
+
+
+def labels(attention: AttentionMap, kind: str) -> list[str]:
+    return [label(piece) for side in attention.axes(kind) for piece in side]
 
 
 class _Grid:

@@ -21,6 +21,8 @@ from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 from PIL import Image
 
+from nmt.analysis.fonts import families
+
 COLOURS = matplotlib.colormaps["RdPu"]
 FRAME = 0.6  # its grey, from black to white
 MIDDLE = 0.3  # of a line of text, above its baseline, as a share of its size
@@ -104,14 +106,14 @@ class _Labels(Artist):
     def draw(self, renderer: RendererBase) -> None:
         context, starts = renderer.new_gc(), self.get_transform().transform([label.start for label in self.labels])
         for label, (x, y) in zip(self.labels, starts, strict=True):
-            renderer.draw_text(context, x, y, label.text, _font(label.size), 90 if label.upward else 0)
+            renderer.draw_text(context, x, y, label.text, _font(label.text, label.size), 90 if label.upward else 0)
         context.restore()
 
 
 @lru_cache(4096)
 def text_width(text: str, size: float) -> float:
     """In inches."""
-    return text_to_path.get_text_width_height_descent(text, _font(size), ismath=False)[0] / 72
+    return text_to_path.get_text_width_height_descent(text, _font(text, size), ismath=False)[0] / 72
 
 
 @lru_cache(4096)
@@ -120,16 +122,16 @@ def _ink(text: str, size: float, upward: bool) -> tuple[Image.Image, Image.Image
     margin = math.ceil(size / 72 * DPI)
     width = math.ceil(text_width(text, size) * DPI) + 3 * margin
     renderer = RendererAgg(width, 3 * margin, DPI)
-    renderer.draw_text(renderer.new_gc(), margin, 2 * margin, text, _font(size), 0)
+    renderer.draw_text(renderer.new_gc(), margin, 2 * margin, text, _font(text, size), 0)
     greys, start = np.asarray(renderer.buffer_rgba())[..., 3] // (256 // GREYS), (margin, 2 * margin)
     if upward:
         greys, start = np.rot90(greys), (2 * margin, width - margin)
     return Image.fromarray(greys), Image.fromarray(greys > 0), *start
 
 
-@lru_cache(16)
-def _font(size: float) -> FontProperties:
-    return FontProperties(size=size)
+@lru_cache(4096)
+def _font(text: str, size: float) -> FontProperties:
+    return FontProperties(family=families([text]), size=size)
 
 
 def _pixels(*inches: float) -> list[int]:

@@ -41,6 +41,8 @@ def plot_confusion(confusion: dict[str, dict[str, int]], path: Path) -> None:
     from matplotlib.colors import PowerNorm
     from matplotlib.figure import Figure
 
+    from nmt.analysis.fonts import warn_of_boxes
+
     every = list(dict.fromkeys([*confusion, *(tag for row in confusion.values() for tag in row)]))
     places = {tag: min(place, MOST_TAGS) for place, tag in enumerate(every)}
     labels = [tag[:LONGEST_LABEL] for tag in every[:MOST_TAGS]]
@@ -55,7 +57,8 @@ def plot_confusion(confusion: dict[str, dict[str, int]], path: Path) -> None:
             else:
                 errors[places[gold], places[predicted]] += count
 
-    with plain_text():
+    warn_of_boxes(labels)
+    with plain_text(*labels):
         side = 1.8 + 0.32 * len(labels)
         figure = Figure((side + 0.8, side), layout="constrained")
         axes = figure.subplots()

@@ -8,8 +8,10 @@ from statistics import fmean
 import numpy as np
 
 from nmt.analysis.attention import KINDS, AttentionMap, sentence
+from nmt.analysis.fonts import undrawable
 from nmt.analysis.heads import by_importance, legend, name, role_name, table
-from nmt.analysis.plots import plot_for_page
+from nmt.analysis.latex import can_set
+from nmt.analysis.plots import labels, plot_for_page
 from nmt.analysis.roles import BROAD, BROAD_ENTROPY, profile
 from nmt.reporting.answer import Answer, counted, listing, not_run
 from nmt.reporting.evidence import Json
@@ -18,6 +20,7 @@ FIGURE = "encoder_attention.pdf"
 TEXT_WIDTH = 6.5  # inches, of the template's page
 MOST_LAYERS, MOST_HEADS = 4, 4  # that a page can show with legible labels
 ALIKE = 0.1  # layers whose figures differ by less than this share are not told apart
+BOXES = "The figure of attention has boxes for characters that no installed font has."
 USES = {  # what a head with that role is probably for
     "previous": "track word order",
     "next": "track word order",
@@ -70,6 +73,8 @@ def encoder_layers(example: AttentionMap, analysis: Json | None, caveat: str) ->
         reach = _compare(means[-1]["distance"], means[0]["distance"], "farther", "about as far", "nearer")
         brief = f"Beside layer 1, layer {len(means)} is {focus} and looks {reach}."
     inference, note = _from_layers(means, even), _caption(example)
+    if undrawable(labels(example, "encoder")):
+        caveat = f"{caveat} {BOXES}".lstrip()
     return Answer(title, brief, [" ".join(text)], figure=FIGURE, note=note, inference=inference, caveat=caveat)
 
 
@@ -99,7 +104,9 @@ def _from_layers(means: list[Json], even: Json) -> str:
 
 
 def _caption(example: AttentionMap) -> str:
-    caption = f"“{sentence(example.source)}” Each row is one piece's weights, which add up to 1."
+    text = sentence(example.source)
+    opening = f"“{text}”" if can_set(text) else "The rows' labels spell the sentence."
+    caption = f"{opening} Each row is one piece's weights, which add up to 1."
     layers, heads = _drawn(example)
     all_layers, all_heads = example.weights["encoder"].shape[:2]
     if (len(layers), len(heads)) != (all_layers, all_heads):

@@ -3,12 +3,15 @@ import re
 import shutil
 import zipfile
 
+import numpy as np
 import pytest
 
-from nmt.analysis.latex import escape
+from nmt.analysis.attention import AttentionMap
+from nmt.analysis.latex import can_set, escape
 from nmt.analysis.tables import Table
-from nmt.reporting import on_run, on_settings, on_study
+from nmt.reporting import on_attention, on_run, on_settings, on_study
 from nmt.reporting.evidence import Evidence
+from nmt.reporting.typeset import compile_pdf
 
 HOSTILE = r"50% & $x_1$ \input{a} </script>"
 
@@ -190,6 +193,38 @@ def test_hidden_references_give_no_score():
 def test_text_stays_text_in_tables():
     assert escape("a--b [c] ~ Nguyễn 東") == r"a-{}-b {[}c{]} \textasciitilde{} Nguy\~{\^{e}}n {[}U+6771{]}"
     assert Table(["x"], [[["a|<b>\n_c_ d_k"]]], "l").markdown().splitlines()[2] == r"| a\|\<b\> \_c\_ d_k |"
+
+
+@pytest.mark.parametrize(
+    ("text", "latex"),
+    [
+        ("Ștefan ț", r"\textcommabelow{S}tefan \textcommabelow{t}"),
+        ("ậ ỉ", r"\d{\^{a}} {\accent39 \i}"),
+        ("ẹ́", r"\d{\'{e}}"),  # which Unicode has no one character for
+        ("Əli Ħal", "Eli Hal"),
+    ],
+)
+def test_latin_letters_are_never_code_points(text, latex):
+    assert escape(text) == latex
+
+
+@needs_latex
+def test_every_vietnamese_and_romanian_letter_compiles(tmp_path):
+    letters = "ȘșȚțƠơƯưĐđ" + "".join(map(chr, range(0x1EA0, 0x1EFA)))
+    assert can_set(letters)
+    preamble = r"\documentclass{article}\usepackage[T1]{fontenc}\usepackage{lmodern}"
+    (source := tmp_path / "a.tex").write_text(rf"{preamble}\begin{{document}}{escape(letters)}\end{{document}}")
+    assert compile_pdf(source, tmp_path).exists()
+
+
+@pytest.mark.parametrize(
+    ("word", "opening", "tentative"),
+    [("Phương", "“Phương” Each", False), ("дом", "The rows' labels", False), ("\U0010fffd", "The rows' labels", True)],
+)
+def test_the_caption_and_the_tick_follow_what_can_be_shown(word, opening, tentative):
+    example = AttentionMap([f"▁{word}", "▁", "</s>"], ["</s>"], {"encoder": np.full((1, 1, 3, 3), 1 / 3)})
+    answer = on_attention.encoder_layers(example, None, "")
+    assert answer.note.startswith(opening) and ("boxes" in answer.caveat) == tentative
 
 
 @pytest.mark.parametrize("command", [["report"], ["curve"], ["submit", "name"]], ids=lambda command: command[0])
