@@ -56,6 +56,15 @@ def test_a_large_alphabet_gets_pieces_of_its_own():
     assert auto.chosen(PRESETS.load("auto"), size, 1).vocab_size >= picked(5000).vocab_size + 5000
 
 
+@pytest.mark.parametrize(
+    "target",
+    ["Собака бежит по снегу к нашему дому.", "कुत्ता बर्फ़ में हमारे घर की ओर दौड़ता है।", "狗穿过雪地跑向我们的房子。"],
+)
+def test_a_sentence_is_about_as_many_tokens_in_any_script(target):
+    own, german = (auto.Size.of([("", line)]).tokens for line in (target, "Der Hund läuft im Schnee zu unserem Haus."))
+    assert own == pytest.approx(german, rel=0.2)
+
+
 def test_a_run_says_its_pick_keeps_the_users_settings_and_resumes_on_another_machine(
     cli, toy_data, tmp_path, stop_at_step, monkeypatch
 ):

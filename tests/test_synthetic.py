@@ -1,6 +1,7 @@
 """Synthetic pairs: who translates what, what stays out, and that a run can stop at any stage."""
 
 import json
+import re
 import shutil
 import signal
 import time
@@ -18,6 +19,7 @@ from nmt.translation.inference.results import NO_FLAGS, Flag
 from nmt.translation.inference.translator import Translator
 from nmt.translation.training import results
 from nmt.translation.training.synthetic import making
+from nmt.translation.training.synthetic.texts import HeldOut
 
 PAIRS = toy.pairs(400, seed=3)
 REAL, TEST, OTHERS = PAIRS[:100], PAIRS[100:105], PAIRS[105:]
@@ -131,6 +133,19 @@ def test_a_teacher_without_text_translates_the_training_pairs(data, toy_model, t
     english = [record["target" if reverse else "source"] for record in made(run, "backward" if reverse else "forward")]
     assert sorted(english) == sorted(source for source, _ in set(REAL) - set(valid_pairs(run)))
     assert (summary(run)["pairs"], summary(run)["synthetic"]["pairs"]) == (0, 90)
+
+
+def test_auto_fits_each_model_to_the_pairs_that_it_gets(data, tmp_path, dictionary, caplog):
+    german = text(tmp_path / "a.de", [*GERMAN, *(f"Kein Wort {number}." for number in range(500))])
+    with caplog.at_level("INFO", "nmt"):
+        run = nmt.train(data, preset="auto", monolingual=german, out=tmp_path / "run", **BRIEF)
+    sizes = [int(pairs) for pairs in re.findall(r"For (\d+) pairs on this machine", caplog.text)]
+    assert sizes == [90, len(REAL) + len(made(run, "backward"))]
+
+
+def test_sentences_that_differ_in_a_vowel_sign_are_not_the_same():
+    held_out = HeldOut([("That boy is good.", "वह लड़का अच्छा है।")], ("en", "hi"))
+    assert "वह लड़का अच्छा है" in held_out and "वह लड़की अच्छी है।" not in held_out
 
 
 def test_it_resumes_at_every_stage(data, tmp_path, dictionary, monkeypatch, stop_at_step):

@@ -106,6 +106,13 @@ class Corpus:
                     digest.update(split.encode() + hashlib.file_digest(file, "sha256").digest())
         return digest.hexdigest()
 
+    def training_pairs(self, encoding: str) -> Iterator[tuple[str, str]]:
+        """Real and synthetic, before any is dropped or held out."""
+        made = self.synthetic
+        real = self.splits.get("train", ()) if made is None or made.beside_real else ()
+        parts = [(part, encoding) for part in real] + [(part, "utf-8") for part in (made.parts if made else ())]
+        return ((source, target) for part, code in parts for _, source, target in part.rows(code, strict=False))
+
     def has_targets(self, split: str) -> bool:
         return all(part.has_targets for part in self.splits.get(split, ()))
 

@@ -3,6 +3,7 @@ it will see the same ones."""
 
 import logging
 import math
+import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
@@ -14,7 +15,9 @@ from nmt.translation.training.speed import block_weights
 log = logging.getLogger(__name__)
 
 AUTO = "auto"
-BYTES_A_PIECE = 4.0
+CHARACTERS_A_PIECE = 4.0
+SYLLABLE = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")  # of Japanese, Chinese or Korean
+LETTERS_A_SYLLABLE = 3
 LINES_FOR_THE_ALPHABET = 50_000
 PLAINLY_LARGER = 4  # times the weights
 
@@ -26,13 +29,13 @@ class Size(NamedTuple):
 
     @classmethod
     def of(cls, pairs: Iterable[tuple[str, str]]) -> Self:
-        """Before there are subwords. A piece is about as many bytes in any script."""
+        """Before there are subwords."""
         count, size, characters = 0, 0, set[str]()
         for count, (source, target) in enumerate(pairs, 1):
-            size += len(target.encode(errors="replace"))
+            size += len(target) + (LETTERS_A_SYLLABLE - 1) * len(SYLLABLE.findall(target))
             if count <= LINES_FOR_THE_ALPHABET:
                 characters.update(source, target)
-        return cls(max(count, 1), int(size / BYTES_A_PIECE) + max(count, 1), len(characters))
+        return cls(max(count, 1), int(size / CHARACTERS_A_PIECE) + max(count, 1), len(characters))
 
 
 class Rung(NamedTuple):

@@ -1,20 +1,15 @@
 """From a user's arguments to a request: for a new run, or for the stored one, which they need not repeat."""
 
 import dataclasses
-import logging
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
-from itertools import chain
 from pathlib import Path
 
-from nmt.config import build
+from nmt.config import build, read_toml
 from nmt.errors import UserError
 from nmt.folder import WEIGHTS, member
-from nmt.hardware import Hardware
 from nmt.text.languages import bare_language
-from nmt.text.lines import read_lines
-from nmt.training import ranks
 from nmt.training.presets import changed
 from nmt.training.request import Input, Request, read_request
 from nmt.training.settings import BUDGETS
@@ -22,13 +17,11 @@ from nmt.translation.data.corpus import SPLITS, Corpus
 from nmt.translation.data.locate import locate
 from nmt.translation.model.prompts import UNDETERMINED
 from nmt.translation.project import project_folder
-from nmt.translation.training import auto, fine_tuning, speed
+from nmt.translation.training import fine_tuning
 from nmt.translation.training.auto import AUTO
 from nmt.translation.training.fine_tuning import Parent
 from nmt.translation.training.settings import PRESETS, TranslationSettings
 from nmt.translation.training.synthetic.plan import Stage, plan
-
-log = logging.getLogger(__name__)
 
 DEMONSTRATION_MINUTES = 5
 
@@ -60,6 +53,7 @@ class Job:
     corpus: Corpus
     parent: Parent | None
     stages: Sequence[Stage] = ()  # that make synthetic pairs
+    auto_keeps: Sequence[str] | None = None  # with the preset auto: the user's own settings, which it leaves alone
     label: str = ""  # in a new run's folder name
 
 
@@ -87,8 +81,7 @@ def new_job(arguments: Arguments) -> Job:
     if not (settings.keep_real or texts or teachers):
         raise UserError("keep_real=false leaves only synthetic pairs to train on. Give --teacher or --monolingual.")
     stages = plan(corpus, texts, teachers, parent, settings.encoding)
-    if preset == AUTO:
-        settings = _chosen(arguments, settings, corpus, stages)
+    auto_keeps = _named_settings(arguments) if preset == AUTO else None
     origin = {
         "data": [str(path.resolve()) for path in arguments.data],
         "corpus": list(arguments.corpus),
@@ -98,12 +91,14 @@ def new_job(arguments: Arguments) -> Job:
         "init": parent and parent.name,
         "monolingual": [str(path) for path in texts],
         "teachers": [teacher.name for teacher in teachers],
+        "auto_keeps": auto_keeps,
     }
     return Job(
         Request(settings, _inputs(corpus, parent, texts, teachers), origin),
         corpus,
         parent,
         stages,
+        auto_keeps,
         "fine-tuned" if parent else preset,
     )
 
@@ -112,8 +107,6 @@ def resumed_job(arguments: Arguments, folder: Path) -> Job:
     """What is stored in `folder`, under whatever the arguments repeat of it. The run checks that it is the same."""
     stored = read_request(folder)
     before = build(TranslationSettings, {"check_alignment": False} | stored["settings"])  # if it began unchecked
-    if arguments.preset == AUTO:  # its choice stands, on whatever machine
-        arguments = dataclasses.replace(arguments, preset=None)
     settings = _settings(arguments, before)
     if not settings.budgeted:
         settings = dataclasses.replace(settings, **{budget: getattr(before, budget) for budget in BUDGETS})
@@ -136,25 +129,12 @@ def resumed_job(arguments: Arguments, folder: Path) -> Job:
         )
     parent = Parent.find(Path(stored["init"])) if stored["init"] else None
     stages = plan(corpus, texts, teachers, parent, settings.encoding)
-    return Job(Request(settings, _inputs(corpus, parent, texts, teachers)), corpus, parent, stages)
+    request = Request(settings, _inputs(corpus, parent, texts, teachers))
+    return Job(request, corpus, parent, stages, stored.get("auto_keeps"))
 
 
-def _chosen(
-    arguments: Arguments, asked: TranslationSettings, corpus: Corpus, stages: Sequence[Stage]
-) -> TranslationSettings:
-    """What `auto` picks, under the user's own changes."""
-    parts = corpus.splits.get("train", ())
-    pairs = ((source, target) for part in parts for _, source, target in part.rows(asked.encoding, strict=False))
-    files = (text.path for stage in stages for text in stage.texts)
-    lines = (line for path in files for line in read_lines(path, asked.encoding, strict=False))
-    size = auto.Size.of(chain(pairs, (("", line) for line in lines)))
-    hardware = Hardware.for_training(asked.device, asked.precision, arguments.threads)
-    power = ranks.launched() * speed.power(hardware, asked.int8)
-    if stages:  # making synthetic pairs takes its share of the time
-        power *= 1 - asked.synthetic_share
-    settings = changed(auto.chosen(asked, size, power), arguments.config, arguments.overrides)
-    log.info(auto.describe(settings, size))
-    return settings
+def _named_settings(arguments: Arguments) -> list[str]:
+    return sorted({*(read_toml(arguments.config) if arguments.config else ()), *arguments.overrides})
 
 
 def _repeated(given: Sequence[Path], stored: Sequence[str], option: str, folder: Path) -> Sequence[Path]:

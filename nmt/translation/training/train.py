@@ -10,11 +10,12 @@ from functools import partial
 from pathlib import Path
 
 from nmt.errors import UserError
-from nmt.folder import CHECKPOINT, REQUEST, PathLike
+from nmt.folder import CHECKPOINT, CONFIG, REQUEST, PathLike
 from nmt.layers.low_rank import add_low_rank
 from nmt.progress import show_notes
 from nmt.training import ranks
 from nmt.training.run import Results, Run, conduct
+from nmt.translation.data.corpus import Corpus
 from nmt.translation.data.prepare import Prepared, prepare
 from nmt.translation.model.conventions import Conventions
 from nmt.translation.model.package import Package, new_network
@@ -104,12 +105,15 @@ def _work(run: Run[TranslationSettings], job: Job, data_folder: Path, wrap_up: b
     corpus, parent = with_synthetic_pairs(run, job, _helpers_work), None
     if job.parent:
         parent = job.parent.load(corpus)
+    power = ranks.count() * speed.power(run.hardware, run.asked.int8)
+    if job.auto_keeps is not None:
+        share = 1 - run.asked.synthetic_share if job.stages else 1.0  # of the minutes
+        run = dataclasses.replace(run, asked=_autos_choice(run, corpus, job.auto_keeps, share * power))
     with ranks.main_first():
         data = prepare(corpus, run.asked, data_folder, parent.tokenizer if parent else None)
     if parent and parent.origin:
         fine_tuning.check_languages(corpus, data)
     targets, on_cpu = data.train[1], run.first_device == "cpu"
-    power = ranks.count() * speed.power(run.hardware, run.asked.int8)
     settings = run.resolved(lambda asked: fitted(asked, len(targets), len(targets.ids), on_cpu, power))
     if wrap_up and not parent:
         auto.advise(settings, auto.Size(len(targets), len(targets.ids)), power)
@@ -140,6 +144,20 @@ def _work(run: Run[TranslationSettings], job: Job, data_folder: Path, wrap_up: b
     if wrap_up:
         return figures | results.wrap_up(run, data, end, parent)
     return figures | results.validate(run, data, end.scoring, parent)
+
+
+def _autos_choice(
+    run: Run[TranslationSettings], corpus: Corpus, keeps: Sequence[str], power: float
+) -> TranslationSettings:
+    """Made only now, for the pairs that this model gets: a helper has the real ones, and time limits the synthetic."""
+    if (run.folder / CONFIG).exists():  # it stands, on whatever machine
+        return run.resolved(lambda stored: stored)
+    size = auto.Size.of(corpus.training_pairs(run.asked.encoding))
+    own = {name: getattr(run.asked, name) for name in keeps}
+    settings = dataclasses.replace(auto.chosen(run.asked, size, power), **own)
+    if ranks.is_main():
+        log.info(auto.describe(settings, size))
+    return settings
 
 
 def _helpers_work(run: Run[TranslationSettings], job: Job) -> Results | None:

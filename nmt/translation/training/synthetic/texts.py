@@ -1,12 +1,12 @@
 """The text that a stage translates: each line once, in random order, and none that is held out."""
 
-import re
 from array import array
 from collections.abc import Iterable
 from pathlib import Path
 from typing import IO
 
 import numpy as np
+import regex
 
 from nmt.progress import bar
 from nmt.text.cleaning import clean_source, clean_target
@@ -14,7 +14,7 @@ from nmt.translation.data.monolingual import Line
 from nmt.translation.inference.guards.splitting import sentences
 
 _SEED = 0  # the order must be the same when a run resumes
-_NOT_SPELLING = re.compile(r"&\w+;|[\W_]+")
+_NOT_SPELLING = regex.compile(r"&\w+;|[^\p{L}\p{M}\p{N}]+")  # a mark may be a vowel
 
 
 class ShuffledLines:
