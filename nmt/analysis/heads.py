@@ -208,6 +208,8 @@ def legend(summary: dict[str, Any]) -> list[str]:
     return [
         f"Heads are named layer.head and measured on {summary['sentences']:,} {summary['split']} pairs, on which the "
         f"whole model has NLL {summary['nll']:.3f} and greedy BLEU {summary['bleu']:.1f}.",
+        "These are the baseline for the changes, and can differ from the run's own scores: this analysis draws its "
+        "own sample, and translates without the guards.",
         f"A role takes at least {ROLE_SHARE:.0%} of the weight and {ROLE_LIFT:g} times what even attention would give; "
         f"a broad head has at least {BROAD_ENTROPY:.0%} of even attention's entropy.",
         "Entropy is in bits and distance in pieces (for cross-attention, from the diagonal).",

@@ -18,6 +18,8 @@ CURVE = "learning_curve.pdf"
 FLAT = 0.01  # a smaller change in NLL, which is 1% of perplexity, is no trend
 WIDE_GAP = 0.5  # between training and validation NLL
 SAME_SEARCH, SAME_SET = 0.3, 2  # BLEU: smaller differences between two searches, and two sets, are not worth a word
+# BLEU on n sentences has a standard error of up to about BLEU_SPREAD / √n, by sacreBLEU's bootstrap.
+BLEU_SPREAD, STANDARD_ERRORS = 30, 3
 NAMES = {"transformer": "Transformer", "bilstm": "BiLSTM"}
 NAMES |= {"adam": "Adam", "sgd": "SGD", "rmsprop": "RMSprop", "muon": "Muon"}
 
@@ -132,11 +134,11 @@ def _test_scores(title: str, evidence: Evidence, split: str, note: str) -> Answe
     if seen := evidence.config["data"]["overlap"][split]:
         text += f" Training also held {seen:,} of these sentences, which flatters the scores."
     brief = listing(f"{each['bleu']:.2f} ({name.lower()})" for name, each in searches.items())
-    inference = _from_scores(greedy["bleu"], best["bleu"], evidence.results["valid"]["bleu"])
+    inference = _from_scores(greedy["bleu"], best["bleu"], best["lines"], evidence.results["valid"])
     return Answer(title, f"sacreBLEU {brief}.", [text], table, note=note, inference=inference)
 
 
-def _from_scores(greedy: float, beam: float, valid: float) -> str:
+def _from_scores(greedy: float, beam: float, lines: int, valid: Json) -> str:
     if max(greedy, beam) < HARDLY_TRANSLATES:
         return "The model does not translate this set yet. It needs more training, or more text of this kind."
     if beam - greedy > SAME_SEARCH:
@@ -145,11 +147,16 @@ def _from_scores(greedy: float, beam: float, valid: float) -> str:
         search = "Beam search does harm here: the sentences that the model finds likelier are not better ones."
     else:
         search = "Beam search makes little difference here."
-    if abs(greedy - valid) <= SAME_SET:
-        return f"{search} Greedy BLEU is close to validation's, so that score holds on unseen text."
-    if greedy > valid:
-        return f"{search} Greedy BLEU is {greedy - valid:.1f} above validation's, so this set seems the easier one."
-    return f"{search} Greedy BLEU is {valid - greedy:.1f} below validation's, which overstates it for such text."
+    return f"{search} {_against_validation(greedy - valid['bleu'], lines, valid['pairs'])}"
+
+
+def _against_validation(gap: float, lines: int, pairs: int) -> str:
+    if abs(gap) <= SAME_SET:
+        return "Greedy BLEU is close to validation's, so that score holds on unseen text."
+    found = f"Greedy BLEU is {abs(gap):.1f} {'above' if gap > 0 else 'below'} validation's"
+    if abs(gap) <= STANDARD_ERRORS * BLEU_SPREAD * math.sqrt(1 / lines + 1 / pairs):
+        return f"{found}, which chance can explain between sets of {lines:,} and {pairs:,} sentences."
+    return f"{found}, so this set seems the easier one." if gap > 0 else f"{found}, which overstates it for such text."
 
 
 def curve(evidence: Evidence) -> Answer:

@@ -13,7 +13,8 @@ from nmt.reporting.answer import Answer, counted, difference, listing, not_run, 
 from nmt.reporting.evidence import Json
 
 BLOCKS = {"encoder_layers", "encoder_heads", "decoder_layers", "decoder_heads", "cross_heads"}
-SAME_SPEED = 0.2  # timings that differ by less than this share are not told apart
+SAME_SPEED = 0.1  # timings that differ by less than this share are not told apart
+MANY_EPOCHS = 20  # a model that hardly translates after these lacks text more than steps
 VERDICTS = {
     "better": "better beyond noise",
     "worse": "worse beyond noise",
@@ -181,20 +182,31 @@ def _from_topics(study: Json, rows: list[Row]) -> str:
     return text
 
 
-def _is_short(study: Json) -> bool:
+def _is_weak(study: Json) -> bool:
     return _base(study)["mean"]["bleu"] < HARDLY_TRANSLATES
 
 
+def _epochs(study: Json) -> float:
+    return _base(study)["runs"][0]["epochs"]
+
+
 def _qualified(study: Json, inference: str) -> str:
-    if not _is_short(study):
+    if not _is_weak(study):
         return inference
+    if _epochs(study) >= MANY_EPOCHS:
+        return f"{inference} But these models hardly translate, and a larger corpus may reverse it."
     return f"{inference} But this is after only {counted(study['steps'], 'step')}, and longer runs may reverse it."
 
 
 def _caveat(study: Json, rows: list[Row]) -> str:
     """Why the verdicts on these rows are only tentative."""
-    if _is_short(study):
+    if _is_weak(study):
         reached = f"The study's base reaches only {_base(study)['mean']['bleu']:.1f} BLEU"
+        if _epochs(study) >= MANY_EPOCHS:
+            return (
+                f"{reached} after {_epochs(study):,.0f} epochs, so the corpus is probably too small. "
+                f"Its verdicts, by {judged_by(study).title}, may not hold for a model that translates."
+            )
         if judged_by(study).key == "bleu":
             return f"{reached}, so its verdicts say little."
         return f"{reached}, so its verdicts go by NLL. They show what learns fastest at first, not what ends best."
@@ -206,10 +218,9 @@ def _caveat(study: Json, rows: list[Row]) -> str:
 
 
 def _times_overlap(one: Row, other: Row) -> bool:
-    ones = [run["seconds_per_epoch"] for run in one["runs"]]
-    others = [run["seconds_per_epoch"] for run in other["runs"]]
-    slack = 1 + SAME_SPEED
-    return min(ones) <= slack * max(others) and min(others) <= slack * max(ones)
+    """Warming up and other programs only slow a run, so the slower's best run is held against the faster's median."""
+    faster, slower = sorted([one, other], key=lambda row: row["seconds_per_epoch"])
+    return min(run["seconds_per_epoch"] for run in slower["runs"]) <= (1 + SAME_SPEED) * faster["seconds_per_epoch"]
 
 
 def _base(study: Json) -> Row:

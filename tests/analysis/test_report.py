@@ -2,6 +2,7 @@ import json
 import re
 import shutil
 import zipfile
+from statistics import median
 
 import numpy as np
 import pytest
@@ -162,6 +163,57 @@ def test_the_faster_architecture_follows_the_times(study, seconds, finding):
         for each in [row, *row["runs"]]:
             each["seconds_per_epoch"] = seconds if row["name"] == "bilstm" else 10
     assert finding in on_study.epoch_time(study).text[0]
+
+
+@pytest.mark.parametrize(
+    ("base", "bilstm", "finding"),
+    [
+        ([1.08, 0.971, 0.975], [1.173], "the Transformer is 1.2 times as fast"),
+        ([2.0, 1.0, 1.0], [1.15], "the Transformer is 1.1 times as fast"),
+        ([1.5], [1.0, 2.0, 2.1], "within the noise"),
+    ],
+)
+def test_a_slow_run_is_noise_but_hides_no_difference(study, base, bilstm, finding):
+    for row in study["variants"]:
+        times = bilstm if row["name"] == "bilstm" else base
+        row["runs"] = [row["runs"][0] | {"seconds_per_epoch": seconds} for seconds in times]
+        row["seconds_per_epoch"] = median(times)
+    assert finding in on_study.epoch_time(study).text[0]
+
+
+@pytest.mark.parametrize(
+    ("epochs", "caveat", "inference"),
+    [(0.4, "learns fastest at first", "longer runs may reverse it"), (100, "after 100 epochs", "a larger corpus")],
+)
+def test_a_weak_base_is_explained_by_its_epochs(study, epochs, caveat, inference):
+    for each in study["variants"][0]["runs"]:
+        each["epochs"] = epochs
+    answer = on_study.tied(study)
+    assert caveat in answer.caveat and inference in answer.inference
+    assert ("fastest" in answer.caveat) == (epochs < 1)
+
+
+@pytest.mark.parametrize(
+    ("gap", "pairs", "lines", "finding"),
+    [
+        (4.1, 300, 1000, "4.1 above validation's, which chance can explain"),
+        (-4.1, 5000, 300, "4.1 below validation's, which chance can explain"),
+        (4.1, 5000, 1000, "seems the easier one"),
+        (-4.1, 5000, 1000, "overstates"),
+        (1.0, 5000, 1000, "close to validation's"),
+    ],
+)
+def test_a_gap_between_two_sets_is_judged_by_their_sizes(gap, pairs, lines, finding):
+    scores = dict.fromkeys(["chrf", "bleu_1", "bleu_2", "bleu_3", "bleu_4"], 0.5)
+    scores |= {"bleu": 33.9 + gap, "lines": lines, "beam": 4, "signature": ""}
+    results = {"valid": {"bleu": 33.9, "pairs": pairs}, "public_test": {"greedy": scores, "beam": scores}}
+    config = {"decoding": {"beam": 4}, "data": {"overlap": {"public_test": 0}}}
+    assert finding in on_run.public_test(Evidence(None, config, results, [], None, None, None)).inference
+
+
+def test_the_heads_note_says_why_its_scores_are_other_ones(toy_heads):
+    note = on_attention.head_roles(json.loads((toy_heads[0] / "heads.json").read_text()), "").note
+    assert re.search(r"greedy BLEU [\d.]+\. These are the baseline .* sample", note)
 
 
 @pytest.mark.parametrize(
