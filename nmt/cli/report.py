@@ -41,9 +41,12 @@ def submit(
     name: Annotated[str, Argument(help="Name of the zip file and of the one folder in it.")],
     model: options.Model = None,
     report: Annotated[Path | None, Option(help="The report's PDF or folder. [default: MODEL/report]")] = None,
+    translations: Annotated[
+        Path | None, Option(help="The private test translations to hand in. [default: the run's]", metavar="FILE")
+    ] = None,
     out: Annotated[Path, Option(help="Folder for the zip file.")] = Path(),
 ) -> None:
     """Check and pack the code, a run's settings, its report and its translations as NAME.zip. Prints its path."""
     from nmt.reporting import submit as packing
 
-    print(packing.submit(name, chosen_run(model), report, out, packing.find_project()))
+    print(packing.submit(name, chosen_run(model), report, out, packing.find_project(), translations))

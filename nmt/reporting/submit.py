@@ -14,10 +14,10 @@ from nmt.folder import CONFIG, REQUEST, RESULTS, member, read_json, replacing
 from nmt.progress import duration
 from nmt.reporting.evidence import PRIVATE_TRANSLATIONS, Json, stamp
 from nmt.reporting.report import FOLDER, PDF, SOURCE, stamps
-from nmt.reporting.script import monolingual_files, script_for, unpacked_models
+from nmt.reporting.script import monolingual_files, needs_files, script_for, unpacked_models
 from nmt.reporting.typeset import TEMPLATES, included_files
 from nmt.text.lines import read_lines
-from nmt.translation.project import CHECKOUT, held_out_file
+from nmt.translation.project import CHECKOUT, held_out_file, project_folder
 
 log = logging.getLogger(__name__)
 
@@ -32,17 +32,23 @@ FOLDER_NAME = re.compile(r"\w[\w .+-]*(?<![ .])")
 CODE_OR_LINK = re.compile(r"(?s)```.*?```|`[^`\n]*`|!?\[(?P<text>[^\]]*)\]\((?P<path>[^)#:\s]+)(#[^)\s]*)?\)")
 
 
-def submit(name: str, run: Path, report: Path | None, out: Path, project: Path) -> Path:
+def submit(name: str, run: Path, report: Path | None, out: Path, project: Path, chosen: Path | None = None) -> Path:
     name = name.removesuffix(".zip")
     if not FOLDER_NAME.fullmatch(name):
         raise UserError(f"{name!r} cannot name a folder. Use letters, digits, - and _; --out says where the zip goes.")
     config = read_json(member(run, CONFIG))
-    translations, pdf = _translations(run, config), _report(run, report)
+    translations, own = chosen or run / PRIVATE_TRANSLATIONS, run / PRIVATE_TRANSLATIONS
+    _check_translations(translations, run, config)
+    if not chosen:
+        _refuse_a_rival(own)
+    pdf, by_run = _report(run, report), _same_lines(translations, own)
     request, results = read_json(member(run, REQUEST)), read_json(member(run, RESULTS))
     if config["data"]["demonstration"]:
         log.warning("%s is the demonstration on %s, not a run on your own data.", run, config["data"]["corpus"])
     for model in unpacked_models(request):
         log.warning("%s learnt from %s, which is not packed: run.sh trains afresh, by its own recipe.", run, model)
+    if not by_run:
+        log.warning("The translations in %s are not those of %s, which the report is about.", translations, run)
 
     code = dict(_code(project))
     files = _report_source(run, pdf) | code | {PRIVATE_TRANSLATIONS: translations, PDF: pdf, README: TEMPLATES / README}
@@ -51,7 +57,9 @@ def submit(name: str, run: Path, report: Path | None, out: Path, project: Path) 
         for inside, path in code.items()
         if path.suffix == ".md" and not path.is_relative_to(project / "nmt")
     }
-    rewritten[README] = _readme(name, files, request, config, results)
+    rewritten[README] = _readme(name, files, request, config, results, by_run)
+    if not by_run:  # a shell's > may have written UTF-16
+        rewritten[PRIVATE_TRANSLATIONS] = "".join(f"{line}\n" for line in read_lines(translations))
     rewritten[SCRIPT] = script_for(project / SCRIPT, request, config, results)
 
     out.mkdir(parents=True, exist_ok=True)
@@ -70,12 +78,13 @@ def find_project() -> Path:
     raise UserError(f"The code to pack was not found. Run `nmt submit` in the project's folder, beside {SCRIPT}.")
 
 
-def _translations(run: Path, config: Json) -> Path:
+def _check_translations(translations: Path, run: Path, config: Json) -> None:
     sources = held_out_file(run, "private_test", config["source"])
-    translations = run / PRIVATE_TRANSLATIONS
     if not sources.exists():
         raise UserError(f"{sources} is missing. Train with {sources.name} in the data folder, or copy it here.")
-    remedy = f"Make it with `nmt translate {sources} --model {run} > {translations}`."
+    remedy = f"Give --translations a file with one translation for each line of {sources}."
+    if translations == run / PRIVATE_TRANSLATIONS:
+        remedy = f"Make it with `nmt translate {sources} --model {run} > {translations}`."
     if not translations.exists():
         raise UserError(f"{translations} is missing. {remedy}")
     wanted = [line.strip() for line in read_lines(sources)]
@@ -85,7 +94,21 @@ def _translations(run: Path, config: Json) -> Path:
     for number, (source, translation) in enumerate(zip(wanted, given, strict=True), 1):
         if source and not translation:
             raise UserError(f"{translations}:{number}: the translation is blank. {remedy}")
-    return translations
+
+
+def _refuse_a_rival(own: Path) -> None:
+    """The project's own file may hold the user's choice, such as an ensemble's, unless run.sh copied it from a run."""
+    runs = project_folder("checkpoints")
+    rival = runs.parent / PRIVATE_TRANSLATIONS
+    if rival.is_file() and not any(_same_lines(rival, each) for each in [own, *runs.glob(f"*/{PRIVATE_TRANSLATIONS}")]):
+        raise UserError(
+            f"{rival} differs from the run's {own}, as if other models or options made it. "
+            "Say which of the two to hand in, with --translations FILE."
+        )
+
+
+def _same_lines(one: Path, other: Path) -> bool:
+    return other.exists() and list(read_lines(one, strict=False)) == list(read_lines(other, strict=False))
 
 
 def _report(run: Path, given: Path | None) -> Path:
@@ -108,7 +131,7 @@ def _report_source(run: Path, pdf: Path) -> dict[str, Path]:
     return {}
 
 
-def _readme(name: str, files: Collection[str], request: Json, config: Json, results: Json) -> str:
+def _readme(name: str, files: Collection[str], request: Json, config: Json, results: Json, by_run: bool) -> str:
     text = (TEMPLATES / README).read_text(encoding="utf-8")
     return jinja2.Template(text, trim_blocks=True, keep_trailing_newline=True).render(
         name=name,
@@ -119,6 +142,9 @@ def _readme(name: str, files: Collection[str], request: Json, config: Json, resu
         duration=duration(results["train_seconds"]),
         repeatable=not unpacked_models(request),
         monolingual=monolingual_files(request),
+        needs_files=needs_files(request, config),
+        stages=(config["data"].get("synthetic") or {}).get("stages", []),
+        by_run=by_run,
     )
 
 

@@ -12,6 +12,7 @@ from nmt.reporting.evidence import stamp
 from nmt.reporting.script import SETTINGS_ARRAY
 from nmt.translation.training.settings import PRESETS
 
+TRANSLATIONS = "private_test_translations.txt"
 FINE_TUNING = {"low_rank": 32, "learning_rate": 1.2345e-5}
 
 
@@ -24,13 +25,14 @@ def run(toy_model, project):
 def unpacked(cli, run, tmp_path):
     """The submission of the toy run, had it had these settings and been asked for in this way."""
 
-    def submit(settings=None, **request):
+    def submit(settings=None, synthetic=None, arguments=(), **request):
         config = read(run / "config.json")
         config["settings"] |= settings or {}
+        config["data"]["synthetic"] = synthetic
         (run / "config.json").write_text(json.dumps(config))
         (run / "request.json").write_text(json.dumps(read(run / "request.json") | request))
         pretend_pdf(run)
-        assert cli("submit", "name", "--model", run).exit_code == 0
+        assert cli("submit", "name", "--model", run, *arguments).exit_code == 0
         shutil.unpack_archive(tmp_path / "name.zip", tmp_path)
         return tmp_path / "name"
 
@@ -72,6 +74,75 @@ def test_submit_refuses_our_report_and_wrong_translations(cli, run, pytestconfig
     assert f"has {len(lines) - 1} lines for {len(lines)} private source lines" in refusal()
     translations.write_text("".join(["something else\n", *lines[1:]]))
     assert "is not the report of" in refusal()
+
+
+@pytest.fixture
+def ensembles(run, project):
+    """Other translations than the run's, where run.sh puts the run's."""
+    lines = (run / TRANSLATIONS).read_text().splitlines()
+    (project / TRANSLATIONS).write_text("".join(f"{line} ja\n" for line in lines))
+    return project / TRANSLATIONS
+
+
+def test_two_sets_of_translations_need_a_choice(cli, run, ensembles, tmp_path):
+    pretend_pdf(run)
+    result = cli("submit", "name", "--model", run)
+    assert result.exit_code == 2 and "differs from" in result.stderr and "--translations" in result.stderr
+    ensembles.write_text("ja\n")
+    assert "has 1 lines for" in cli("submit", "name", "--model", run, "--translations", ensembles).stderr
+    assert "none.txt" in cli("submit", "name", "--model", run, "--translations", "none.txt").stderr
+    assert not (tmp_path / "name.zip").exists()
+
+
+@pytest.mark.parametrize("is_own", [True, False])
+def test_the_chosen_translations_are_packed_and_credited(run, ensembles, unpacked, is_own):
+    chosen = run / TRANSLATIONS if is_own else ensembles
+    folder = unpacked(arguments=["--translations", chosen])
+    assert (folder / TRANSLATIONS).read_text() == chosen.read_text()
+    assert ("`run.sh` did not make" in (folder / "README.md").read_text()) != is_own
+
+
+def test_what_run_sh_copied_from_another_run_is_no_rival(run, ensembles, unpacked, project):
+    (other := project / "checkpoints" / "other").mkdir()
+    shutil.copy(ensembles, other)
+    assert (unpacked() / TRANSLATIONS).read_text() == (run / TRANSLATIONS).read_text()
+
+
+def run_script(folder, has_data, *arguments):
+    """With a python that only tells what it was asked."""
+    (folder / "scripts" / "setup.sh").write_text("")
+    (python := folder / ".venv" / "bin" / "python").parent.mkdir(parents=True, exist_ok=True)
+    python.write_text(f'#!/bin/sh\ncase "$1" in *has_data.py) echo {has_data}; exit;; esac\necho "$@"\n')
+    python.chmod(0o755)
+    return subprocess.run(["bash", "run.sh", *arguments], cwd=folder, capture_output=True, text=True)
+
+
+def test_without_its_corpus_the_packed_script_stops(unpacked):
+    folder = unpacked()
+    stopped = run_script(folder, False)
+    assert (stopped.returncode, stopped.stdout) == (2, "") and "data/ is empty" in stopped.stderr
+    for has_data, *arguments in [(True,), (False, "--data", "elsewhere"), (False, "--help")]:
+        assert "train.py" in run_script(folder, has_data, *arguments).stdout
+
+
+def test_a_named_corpus_needs_no_files(unpacked):
+    assert "--corpus multi30k" in run_script(unpacked(corpus=["multi30k"], data=[]), False).stdout
+
+
+def test_files_beside_a_named_corpus_are_read_too(unpacked):
+    folder = unpacked(corpus=["multi30k"])
+    assert run_script(folder, False).returncode == 2
+    assert f"--data {folder / 'data'} " in run_script(folder, True).stdout
+
+
+@pytest.mark.parametrize("minutes", [None, 3.0])
+def test_the_readme_says_what_the_clock_decided(unpacked, minutes):
+    stage = {"teachers": [], "lines": 9000, "lines_done": 1200, "greedy_from": 64}
+    folder = unpacked({"minutes": minutes}, {"stages": [stage]}, monolingual=["news.de"])
+    readme = (folder / "README.md").read_text()
+    assert ("repeats the run" in readme) == (minutes is None)
+    for difference in ("helper model", "1,200 of 9,000 lines", "greedy to save time"):
+        assert (difference in readme) == (minutes is not None)
 
 
 def test_the_packed_script_holds_the_runs_settings(run, unpacked):
