@@ -105,7 +105,7 @@ def _from_layers(means: list[Json], even: Json) -> str:
 
 def _caption(example: AttentionMap) -> str:
     text = sentence(example.source)
-    opening = f"“{text}”" if can_set(text) else "The rows' labels spell the sentence."
+    opening = f"“{text}”" if can_set(text) else "The labels spell the sentence."
     caption = f"{opening} Each row is one piece's weights, which add up to 1."
     layers, heads = _drawn(example)
     all_layers, all_heads = example.weights["encoder"].shape[:2]

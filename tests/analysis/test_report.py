@@ -271,7 +271,7 @@ def test_every_vietnamese_and_romanian_letter_compiles(tmp_path):
 
 @pytest.mark.parametrize(
     ("word", "opening", "tentative"),
-    [("Phương", "“Phương” Each", False), ("дом", "The rows' labels", False), ("\U0010fffd", "The rows' labels", True)],
+    [("Phương", "“Phương” Each", False), ("дом", "The labels", False), ("\U0010fffd", "The labels", True)],
 )
 def test_the_caption_and_the_tick_follow_what_can_be_shown(word, opening, tentative):
     example = AttentionMap([f"▁{word}", "▁", "</s>"], ["</s>"], {"encoder": np.full((1, 1, 3, 3), 1 / 3)})
