@@ -6,6 +6,8 @@ from typing import Any
 import torch
 from torch import Tensor
 
+from nmt import collector
+
 
 class Graphed:
     """`function`, recorded once for each shape of its arguments and then replayed.
@@ -33,7 +35,7 @@ class Graphed:
         """Recording runs nothing and may set up nothing, so a plain call comes first and gives this call's result."""
         graph = torch.cuda.CUDAGraph()
         torch.cuda.synchronize()
-        with torch.cuda.stream(self.stream):
+        with torch.cuda.stream(self.stream), collector.paused():  # to free an old graph would spoil the recording
             result = self.function(*inputs)
             graph.capture_begin(self.pool)
             try:
