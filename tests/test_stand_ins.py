@@ -65,6 +65,11 @@ def test_what_it_changes_gets_one_on_a_second_try(span, wrong, written):
     assert (translation.text, len(read)) == (f"I see {written} here.", 2)
 
 
+def test_stand_ins_side_by_side_are_not_taken_for_a_lost_number():
+    translation, read = translate("I see 1990 25 here.", lambda text: text.replace("1990", "1909"))
+    assert (translation.text, read[1:]) == ("I see 1990 25 here.", ["I see 731 744 here."])
+
+
 def test_if_it_loses_the_stand_in_too_the_sentence_is_cut():
     translation, _ = translate("A man sees 東京 near 25 dogs.", lambda text: re.sub(r"X?\d+", "", text).upper())
     assert (translation.text, translation.flags) == ("A MAN SEES 東京 NEAR 25 DOGS.", {"cut"})
@@ -105,6 +110,8 @@ def test_a_right_translation_stands_however_its_languages_write(source, target, 
     [
         ("zh", "en", "会议将于3月15日举行。", "The meeting will be held on March 5."),
         ("ja", "en", "人口は1億500万人です。", "The population is 150 million."),
+        ("ja", "en", "人口は1400万人です。", "The population is 1400 million."),
+        ("ja", "en", "人口は1400万人です。", "The population is 14 billion."),
         ("en", "bn", "He was born in 1990.", "তিনি ১৯৯১ সালে জন্মগ্রহণ করেন।"),
         ("de", "en", "Wir sind um 15 Uhr da.", "We are there at 3 a.m."),
         ("en", "de", "It has 150 people.", "Es hat 15 Leute."),

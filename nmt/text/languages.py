@@ -148,6 +148,15 @@ def measure_words(tag: str) -> set[str]:
 
 
 @cache
+def scale_words(tag: str) -> dict[str, int]:
+    """The language's words for large numbers, and their powers of ten: 6 for million and Millionen, 5 for लाख."""
+    locale = _locale(tag)
+    forms = locale.compact_decimal_formats["long"].values() if locale else []
+    patterns = [(form.pattern, len(size) - 1) for by_size in forms for size, form in by_size.items()]
+    return {pattern[2:]: power for pattern, power in patterns if pattern.startswith("0 ")}
+
+
+@cache
 def place_names(tag: str) -> set[str]:
     """The words in the language's names for countries and large cities."""
     locale = _locale(tag)

@@ -5,6 +5,7 @@ from collections import Counter
 from enum import IntEnum
 from itertools import pairwise
 
+from nmt.translation.inference.guards.numerals import MONTH
 from nmt.translation.inference.guards.spans import PLACEHOLDERS
 from nmt.translation.inference.markup.patterns import HELD
 from nmt.translation.model.conventions import Conventions
@@ -77,7 +78,7 @@ def judge_placeholders(source: str, translation: str, conventions: Conventions) 
         return Verdict.SOUND
     if sorted(_PLACEHOLDER.findall(translation)) != _PLACEHOLDER.findall(source) or has_debris(translation):
         return Verdict.WRONG
-    given, written = Counter(_DIGITS.findall(source)), Counter(_DIGITS.findall(translation))
+    given, written = (Counter(_DIGITS.findall(MONTH.sub("", text))) for text in (source, translation))
     for digit, count in given.items():
         spelt = _WORD.findall(translation.lower()).count(conventions.digit_words.get(digit, ""))
         if not written[digit] <= count <= written[digit] + spelt:

@@ -1,49 +1,87 @@
-"""Whether two texts have the same numbers, though their languages write them differently."""
+"""Numbers that one language writes with other figures than the next: 1400万 is 14 million, and 3月 is March."""
 
 import re
 import unicodedata
-from collections import Counter
+from collections.abc import Iterator
 from decimal import Decimal
+from functools import cache
 
-from nmt.translation.inference.guards.quantities import figures
+from nmt.text import languages
+from nmt.text.languages import Separators
 
+MONTH = re.compile(r"(?<![0-9])(?:1[0-2]|0?[1-9])(?= ?[月월])|(?<=háng )(?:1[0-2]|0?[1-9])(?![\w/.-]?[0-9])")
 _OTHER_DIGIT = re.compile(r"(?![0-9])\d")
-_MONTH = re.compile(r"(?<![0-9])(?:1[0-2]|0?[1-9]) ?[月월]|(?<=háng )(?:1[0-2]|0?[1-9])\b")  # elsewhere it has a name
-_POWERS = {"千": 3, "천": 3, "万": 4, "萬": 4, "만": 4, "億": 8, "亿": 8, "억": 8, "兆": 12, "조": 12}
-_PART = re.compile(rf"([0-9]+(?:,[0-9]{{3}})*(?:\.[0-9]+)?) ?([{''.join(_POWERS)}]*)")
-_IN_PARTS = re.compile(rf"(?<![0-9.,])(?:[0-9][0-9.,]*+ ?[{''.join(_POWERS)}]++ ?)+(?:[0-9]{{1,4}}(?![0-9]))?")
-_REGROUPED = re.compile(rf"[0-9] ?(?:[{''.join(_POWERS)}]|lakh|crore|लाख|करोड़|লাখ|লক্ষ|কোটি|لاکھ|کروڑ)").search
-_SEPARATOR = re.compile(r"(?<=[0-9])[.,](?=[0-9])")
+
+_MYRIADS, _LAKHS = {"zh", "yue", "ja", "ko"}, {"hi", "bn", "ur", "mr", "gu", "pa"}
+_UNITS = {"十십": 1, "百백": 2, "千천": 3, "万萬만": 4, "億亿억": 8, "兆조": 12}
+_POWERS = {unit: power for units, power in _UNITS.items() for unit in units}
+_UNIT = r"(?:[十십百백千천万萬만億亿억]|[兆조](?= ?(?:[0-9円元원]|ドル|달러)))"  # those two also mean mega and article
+_DIGITS = r"[0-9]{1,9}(?:,[0-9]{3}){0,3}(?:\.[0-9]{1,9})?"
+_IN_MYRIADS = rf"(?:{_DIGITS} ?{_UNIT}{{1,3}}+(?: (?={_DIGITS}{_UNIT}))?){{1,8}}+(?:[0-9]{{3,4}})?(?![0-9])"
+_RANGE = r" ?[-–~～〜至到] ?| (?:to|or) "
+_POINT = Separators(decimal=".", group=",")
 
 
 def in_western_digits(text: str) -> str:
     return _OTHER_DIGIT.sub(lambda digit: str(unicodedata.decimal(digit[0])), text)
 
 
-def has_numbers_of(source: str, translation: str) -> bool:
-    """Each as often as the source has it. The translation may have others too."""
-    if _agree(figures(source), figures(translation)):
-        return True
-    source, translation = _MONTH.sub(" ", source), _MONTH.sub(" ", translation)
-    if _REGROUPED(source) or _REGROUPED(translation):
-        return _agree(_significant(source), _significant(translation))
-    return _agree(figures(source), figures(translation))
+def count_alike(first: str, second: str) -> bool:
+    """Whether two languages group large numbers in the same way: by thousands, by ten thousands or by lakhs."""
+    one, other = languages.bare_language(first), languages.bare_language(second)
+    return all((one in system) == (other in system) for system in (_MYRIADS, _LAKHS))
 
 
-def _agree(wanted: tuple[str, ...], found: tuple[str, ...]) -> bool:
-    counts = Counter(found)
-    return all(counts[figure] == count for figure, count in Counter(wanted).items())
+def large_numbers(text: str, language: str, reader: str) -> Iterator[tuple[int, int, str]]:
+    """The start and end of each that ends in a word such as million, and its full digits for the language `reader`."""
+    notation = languages.separators(language) or _POINT
+    for match in _pattern(language).finditer(text):
+        value, power = _value(match["number"], language)
+        if power < 4:  # every language has thousands
+            continue
+        if match["opening"] and (opening := _decimal(match["opening"], notation).scaleb(power)) < value:  # 5-10 million
+            yield *match.span("opening"), _written(opening, reader)
+        yield *match.span("number"), _written(value, reader)
 
 
-def _significant(text: str) -> tuple[str, ...]:
-    """The digits that stay when a number is counted in ten thousands or lakhs: 12 for 120 million and 1億2000万."""
-    whole = _SEPARATOR.sub("", _IN_PARTS.sub(_added_up, text))
-    return tuple(figure.rstrip("0") for figure in figures(whole))
+@cache
+def _pattern(language: str) -> re.Pattern[str]:
+    digits, number = _DIGITS, _IN_MYRIADS
+    if languages.bare_language(language) not in _MYRIADS:
+        decimal, group = map(re.escape, languages.separators(language) or _POINT)
+        digits = rf"[0-9]{{1,9}}(?:{group}[0-9]{{3}}){{0,3}}(?:{decimal}[0-9]{{1,9}})?"
+        words = sorted(languages.scale_words(language), key=len, reverse=True)
+        number = rf"{digits} (?:{'|'.join(map(re.escape, words)) or '(?!)'})(?![\w\u0900-\u0dff])"
+    return re.compile(rf"(?<![0-9.,第제])(?:(?P<opening>{digits})(?:{_RANGE}))?(?P<number>{number})")
 
 
-def _added_up(number: re.Match[str]) -> str:
-    parts = _PART.findall(number[0])
-    total = sum(
-        Decimal(digits.replace(",", "")).scaleb(sum(map(_POWERS.__getitem__, units))) for digits, units in parts
-    )
-    return f"{total:f}; "
+def _value(number: str, language: str) -> tuple[Decimal, int]:
+    """And the power of ten that its largest word stands for."""
+    if languages.bare_language(language) in _MYRIADS:
+        return _in_myriads(number), max(_POWERS.get(character, 0) for character in number)
+    digits, _, word = number.partition(" ")
+    power = languages.scale_words(language)[word]
+    return _decimal(digits, languages.separators(language) or _POINT).scaleb(power), power
+
+
+def _in_myriads(number: str) -> Decimal:
+    """1億2千5百万 is one hundred million, and two thousand five hundred ten thousands."""
+    total = group = Decimal(0)
+    for digits, unit in re.findall(r"([0-9.,]*)([^0-9.,]?)", number.replace(" ", "")):
+        count, power = _decimal(digits or "0", _POINT), _POWERS.get(unit, 0)
+        if power < 4:
+            group += count.scaleb(power)
+        elif count or group:
+            total, group = total + (group + count).scaleb(power), Decimal(0)
+        else:  # 万亿
+            total = total.scaleb(power)
+    return total + group
+
+
+def _decimal(digits: str, notation: Separators) -> Decimal:
+    return Decimal(digits.replace(notation.group, "").replace(notation.decimal, "."))
+
+
+def _written(value: Decimal, language: str) -> str:
+    decimal, group = languages.separators(language) or _POINT
+    return f"{value.normalize():,f}".translate({ord(","): group, ord("."): decimal})

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from nmt.text import languages
 from nmt.text.languages import Separators
+from nmt.translation.inference.guards.numerals import count_alike, in_western_digits, large_numbers
 
 DIGIT = re.compile("[0-9]").search
 NUMBER = r"(?:[0-9]{1,3}(?:[ \u00a0\u202f][0-9]{3}(?![0-9]))+|[0-9]+|(?<![\w.])\.[0-9]+)(?:[.,:][0-9]+)*"
@@ -76,25 +77,33 @@ class Notation:
 
     def __init__(self, source: str, target: str, swaps_separators: bool) -> None:
         self._source, self._target, self._swaps_separators = source, target, swaps_separators
+        self._count_alike = count_alike(source, target)
 
     def find(self, text: str) -> list[Quantity]:
         """In order, those that are more than a bare number, or are written otherwise in the target."""
         if not DIGIT(text):
             return []
         text = text.replace("\u00a0", " ")
-        times = []
+        restated = self._large_numbers(text, self._source)
         if _HALF_OF_DAY(text) and not _is_english(self._target):  # a model drops the p.m.; no reader mistakes 21:00
-            times = list(_times(text, self._source))
+            restated = sorted([*restated, *_times(blanked(text, restated, "_"), self._source)])
         quantities: list[Quantity] = []
-        for quantity in sorted([*times, *self._amounts(blanked(text, times, "_"))]):
+        for quantity in sorted([*restated, *self._amounts(blanked(text, restated, "_"))]):
             if not quantities or quantities[-1].end <= quantity.start:
                 quantities.append(quantity)
         return quantities
 
-    def on_24_hours(self, translation: str) -> str:
-        """An English one, where 15 Uhr rightly becomes 3 p.m., with its hours as other languages have them."""
-        times = sorted(_times(translation, self._target)) if _is_english(self._target) else []
-        return rewritten(translation, times, 0, len(translation))
+    def readings(self, translation: str) -> Iterator[str]:
+        """With its numbers as `find` writes them. In English, 3 p.m. may stand for 3 in the afternoon or for 15 Uhr."""
+        text = in_western_digits(translation)
+        text = rewritten(text, self._large_numbers(text, self._target), 0, len(text))
+        yield text
+        if _is_english(self._target):
+            yield rewritten(text, list(_times(text, self._target)), 0, len(text))
+
+    def _large_numbers(self, text: str, language: str) -> list[Quantity]:
+        """In full, where the languages count differently. A model would make 1400 million of 1400万."""
+        return [] if self._count_alike else [Quantity(*each) for each in large_numbers(text, language, self._target)]
 
     def _amounts(self, text: str) -> Iterator[Quantity]:
         done = 0

@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
+from nmt.translation.inference.guards.numerals import MONTH
 from nmt.translation.inference.guards.quantities import DIGIT, Notation, Quantity, blanked, rewritten, within
 from nmt.translation.inference.markup.patterns import HELD, NUMERIC
 from nmt.translation.model.conventions import SYMBOLS
@@ -103,13 +104,19 @@ class Spans:
                 continue
             if kind in ("number", "code") and (inside := within(candidates, start, end)):
                 quantities += inside
-            elif kind == "number" and not lone_digits and match[0] in self._alphabet:
+            elif kind == "number" and self._is_read(text, start, end, lone_digits):
                 continue
             if places and self._belong_together(places[-1][2], text[places[-1][1] : start], kind):
                 start, _, last_kind = places.pop()
                 kind = kind if last_kind == "symbol" else last_kind
             places.append((start, end, "word" if kind == "symbol" and match[0].isalpha() else kind))
         return places, quantities
+
+    def _is_read(self, text: str, start: int, end: int, lone_digits: bool) -> bool:
+        """Whether the model gets the number itself. It must know which month it is, to name it."""
+        if not lone_digits and text[start:end] in self._alphabet:
+            return True
+        return end - start <= 2 and bool(MONTH.match(text, start))
 
     def _belong_together(self, kind: str, gap: str, next_kind: str) -> bool:
         """São Tomé is one span. Two numbers in a row are not."""

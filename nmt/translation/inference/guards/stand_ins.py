@@ -10,7 +10,7 @@ from collections import Counter
 from nmt.translation.inference.guards.checks import Verdict, has_debris
 from nmt.translation.inference.guards.known import KnownWords, spelt_alphabet
 from nmt.translation.inference.guards.masking import Passage, hidden, restored
-from nmt.translation.inference.guards.numerals import has_numbers_of, in_western_digits
+from nmt.translation.inference.guards.numerals import MONTH, in_western_digits
 from nmt.translation.inference.guards.quantities import (
     DIGIT,
     NUMBER,
@@ -67,11 +67,10 @@ class StandIns:
     def _keeps_numbers(self, passage: Passage, translation: str) -> bool:
         if not DIGIT(passage.masked):
             return True
-        wanted, written = in_western_digits(_as_wanted(passage)), in_western_digits(translation)
-        replaced = set(figures(passage.masked)) - set(figures(wanted))  # the 12 of 12:30 a.m.
-        if replaced.intersection(figures(written)):
-            return False
-        return has_numbers_of(wanted, written) or has_numbers_of(wanted, self._notation.on_24_hours(written))
+        wanted = _counted(in_western_digits(_as_wanted(passage)))
+        named = {*wanted, *_counted(passage.masked)}  # the 12 of 12:30 a.m. must be gone
+        readings = map(_counted, self._notation.readings(translation))
+        return any(all(found[figure] == wanted[figure] for figure in named) for found in readings)
 
     def _is_readable(self, span: Span, text: str) -> bool:
         return span.kind not in ("blob", "placeholder", "count") and self._alphabet.issuperset(
@@ -89,9 +88,13 @@ def _is_copied(span: Span, source: str, translation: str) -> bool:
     return len(whole.findall(translation)) == len(whole.findall(source))
 
 
+def _counted(text: str) -> Counter[str]:
+    return Counter(figures(MONTH.sub("", text)))
+
+
 def _as_wanted(passage: Passage) -> str:
     """The source with its stand-ins, and its other numbers as they are to be written: an hour on the 24-hour clock."""
-    marks = {span: f"({mark})" for mark, span in passage.marks.items()}
+    marks = {span: f" {mark} " if span.kind == "symbol" else mark for mark, span in passage.marks.items()}
     parts = [Quantity(span.start, span.end, marks.get(span, span.written)) for span in passage.spans]
     return rewritten(passage.text, parts, 0, len(passage.text))
 
