@@ -78,6 +78,13 @@ def test_preparing_stops_and_names_the_lines_unless_overruled(tmp_path):
     assert prepared(data, tmp_path / "out").summary["pairs"] > 1700  # data that was prepared is reused unchecked
 
 
+def test_a_short_stretch_of_a_large_corpus_is_only_named_and_hides_no_long_one(tmp_path, caplog):
+    pairs = shifted(sentences(20_000), 1000, 1070, 1)
+    prepared(write_split(tmp_path / "data", pairs), tmp_path / "out")
+    assert "do little harm" in caplog.text
+    assert find_shift(lengths(shifted(pairs, 5000, 6000, 2))).first == pytest.approx(5000, abs=15)
+
+
 def test_a_validation_set_is_checked_too(tmp_path):
     data = write_split(tmp_path / "data", PAIRS[:100])
     write_split(data, shifted(PAIRS[100:500], 200, 400, 2), "valid")

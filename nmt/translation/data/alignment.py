@@ -5,6 +5,7 @@ line at that offset being its translation rather than the one beside it. A stret
 shifted. Pairs that are merely wrong fit no other offset either, and raise no alarm.
 """
 
+import logging
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
@@ -15,6 +16,8 @@ from nmt.errors import UserError
 from nmt.translation.data.corpus import HELD_OUT, Corpus, Part
 from nmt.translation.data.survey import Survey
 
+log = logging.getLogger(__name__)
+
 MAX_OFFSET = 50  # lines
 CORRELATION = 0.85  # assumed between the lengths of a sentence and its translation
 NEIGHBOURS = 41  # a length is measured against the mean of this many, since corpora may be sorted or pooled
@@ -22,6 +25,7 @@ MOST_EVIDENCE = 2.0  # from one pair; all evidence is in nats
 HANDICAP = 0.1  # for each pair, so that chance alone adds up to nothing however long the corpus
 ENOUGH_EVIDENCE = 20.0  # chance has been seen to reach 12, in a corpus sorted by length
 NEAR_THE_END = 10  # lines, which is about how well the end of a stretch can be told
+HARMLESS_SHARE = 0.005  # of the pairs; corpora that a program has aligned often have such stretches
 
 
 @dataclass(frozen=True)
@@ -31,15 +35,24 @@ class Shift:
     offset: int  # from a source row to its translation
     evidence: float
 
+    def is_harmless(self, pairs: int) -> bool:
+        return self.last - self.first < HARMLESS_SHARE * pairs
+
 
 def require_aligned(corpus: Corpus, survey: Survey) -> None:
     for part, lines, lengths in _measured_parts(corpus, survey):
         if shift := find_shift(lengths):
-            raise UserError(_describe(shift, part, lines, corpus))
+            found = _describe(shift, part, lines, corpus)
+            if not shift.is_harmless(len(lengths)):
+                raise UserError(
+                    f"{found}\nLook for a missing or a spare line at both places. To train all the same, use "
+                    "--set check_alignment=false."
+                )
+            log.warning(f"{found} So few pairs do little harm, and are kept.")
 
 
 def find_shift(lengths: np.ndarray) -> Shift | None:
-    """The first shifted stretch, given the characters of each side as [pairs, 2]."""
+    """The first shifted stretch that does harm, or else the first, given the characters of each side as [pairs, 2]."""
     reach = min(MAX_OFFSET, len(lengths) // 2)
     if not reach:
         return None
@@ -53,9 +66,8 @@ def find_shift(lengths: np.ndarray) -> Shift | None:
             shifts.append(Shift(first, last, offset, evidence))
     # In text that repeats itself, several offsets fit one stretch.
     unrivalled = [shift for shift in shifts if not any(_outweighs(other, shift) for other in shifts)]
-    if not unrivalled:
-        return None
-    return _widened(min(unrivalled, key=lambda shift: shift.first), source, target)
+    widened = (_widened(shift, source, target) for shift in unrivalled)
+    return min(widened, key=lambda shift: (shift.is_harmless(len(lengths)), shift.first), default=None)
 
 
 def _measured_parts(corpus: Corpus, survey: Survey) -> Iterator[tuple[Part, np.ndarray, np.ndarray]]:
@@ -125,6 +137,5 @@ def _describe(shift: Shift, part: Part, lines: np.ndarray, corpus: Corpus) -> st
     direction = "late" if shift.offset > 0 else "early"
     return (
         f"{files}: the sides are shifted from about line {lines[shift.first]} to {end}. There, going by their lengths, "
-        f"the {corpus.target} lines stand {distance} too {direction}.\n"
-        "Look for a missing or a spare line at both places. To train all the same, use --set check_alignment=false."
+        f"the {corpus.target} lines stand {distance} too {direction}."
     )
