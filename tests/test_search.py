@@ -106,6 +106,11 @@ def test_a_loop_is_broken_unless_the_source_has_one(beam, period):
         assert watched[: 3 * period - 1] == exempt[: 3 * period - 1]  # saying it twice is free
 
 
+def test_a_digit_may_come_five_times():
+    (found,) = run(Fake(40, lambda _: 4), [1], 20, 1, digits=[4])
+    assert found[0].ids[:5] == [4] * 5 and found[0].ids[5:6] != [4]
+
+
 @pytest.mark.parametrize(
     ("ids", "expected"),
     [([7, 7], False), ([5, 7, 7, 7], True), ([4, 5, 4, 5, 4], False), ([9, 4, 5, 4, 5, 4, 5], True), ([], False)],

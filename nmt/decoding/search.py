@@ -57,13 +57,15 @@ def search(
     length_penalty: float = 1.0,
     may_loop: Sequence[bool] | None = None,
     prompt: Sequence[int] = (BOS,),
+    digits: Sequence[int] = (),
 ) -> list[list[Hypothesis]]:
     """For each sentence its hypotheses, best first.
 
     A sentence is done once `beam` of them have ended, and none that goes on scores better so far. Where a model is
     sure, all beams but one are poor, and they may all end before it does.
 
-    The decoder reads the `prompt` before it chooses anything, and the hypotheses are without it.
+    The decoder reads the `prompt` before it chooses anything, and the hypotheses are without it. The pieces
+    in `digits` may repeat for longer than others.
     """
     shortest, steps = int(max_lengths.min()), int(max_lengths.max()) + 1
     state = decoder.start(source, beam, len(prompt) - 1 + steps)
@@ -82,7 +84,7 @@ def search(
 
     for length in count(1):
         candidates = decoder.step(tokens, state)
-        forbid_loops(candidates.scores, candidates.pieces, history[:, : length - 1], watched)
+        forbid_loops(candidates.scores, candidates.pieces, history[:, : length - 1], watched, digits)
         if length == 1:
             candidates.endings[:] = -np.inf
         at_a_limit = length > shortest

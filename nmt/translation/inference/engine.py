@@ -56,6 +56,7 @@ class Engine:
         self.source, self.target = package.tokenizer.source, package.tokenizer.target
         self.source_prefix, self.target_prefix = package.prefixes
         self.backend = backend or Eager(package.network)
+        self._digits = self.target.encode(["00123456789"])[0]  # the first may be joined to the start of the word
 
     @classmethod
     def load(
@@ -109,7 +110,9 @@ class Engine:
                 source, limits = sequences.padded(rows, eos, pad=pad), max_lengths(sequences.lengths[rows])
                 may_loop = [has_loop(sources[row]) for row in rows.tolist()]
                 searched = steered(decoder, [phrases[row] for row in rows.tolist()], prompt) if phrases else decoder
-                results = search(searched, source, limits, options.beam, options.length_penalty, may_loop, prompt)
+                results = search(
+                    searched, source, limits, options.beam, options.length_penalty, may_loop, prompt, self._digits
+                )
                 if watcher:
                     self.aligner.add_links(results, aligned, watcher)
                 for row, ranked in zip(rows.tolist(), results, strict=True):
