@@ -33,6 +33,10 @@ def test_teaching_puts_each_placeholder_once_on_both_sides(pair):
         assert sorted(character for character in target if character in SYMBOLS) == placeholders
 
 
+def test_teaching_finds_a_number_in_a_script_without_spaces():
+    assert teach("I was born in 1990.", "我于1990年出生。", 4) == ("I was born in ⚀.", "我于⚀年出生。")
+
+
 def test_teaching_replaces_a_shared_number_first():
     lessons = {teach("Paris has 1,500.", "1.500 hat Paris.", number) for number in range(0, 100, 4)}
     assert {("Paris has ⚀.", "⚀ hat Paris."), ("⚀ has ⚁.", "⚁ hat ⚀.")} <= lessons

@@ -82,7 +82,7 @@ def test_a_placeholder_comes_out_exactly_and_goes_where_its_word_goes(pretrained
 @pytest.mark.parametrize(
     "line",
     [
-        "It is 60%-of-GDP.",
+        *["It is 60%-of-GDP.", "It is 25 % d'entre eux."],
         *["It is a < b and c > d.", "I am 50% sure.", "It is 50%off.", "If a <b and c> d.", "I love <3 it."],
         *["It is 2 * 3 * 4 now.", "A man - a dog.", "A man -- a dog.", "It costs US$ or $5.", "Tom & the dog; a cat."],
         *["A set {a, b} of it.", "See [the dog] (a cat).", "The *.c and a.* of it.", "It is #1."],
@@ -199,7 +199,17 @@ def test_no_markup_is_added(added):
     assert translate("A man sees it.", lambda _: [f"Er {added} sieht.", "Er sieht es."]) == "Er sieht es."
 
 
-@pytest.mark.parametrize("reply", ["Yüzde %50 görür.", "Er sieht 5 %ige Lösung.", "Il voit 5 $US."])
+@pytest.mark.parametrize(
+    "reply",
+    [
+        "Yüzde %50 görür.",
+        "Er sieht 5 %ige Lösung.",
+        "Il voit 5 $US.",
+        "Il voit 5 % d'eux.",
+        "Hän näkee 5 %:iin.",
+        "Il voit 5\xa0% d'eux.",
+    ],
+)
 def test_a_targets_own_notation_is_no_added_markup(reply):
     assert translate("A man sees it.", lambda _: reply) == reply
 

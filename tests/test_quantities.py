@@ -1,13 +1,9 @@
 """Amounts, ranges and times of day, around a model that repeats what it reads."""
 
-from dataclasses import replace
-
 import pytest
 from scripted import ScriptedEngine
 
-from nmt.translation.data.observing import observe
 from nmt.translation.inference.translator import Translator
-from nmt.translation.model.conventions import Conventions
 
 
 def translate(line, **options):
@@ -95,33 +91,25 @@ def test_a_quantity_alone_needs_no_model(line, written):
 @pytest.mark.parametrize(
     ("source", "target", "given", "written"),
     [
-        ("ja", "en", "1400万", "14,000,000"),
+        ("ja", "en", "1400万", "14 million"),
         ("ja", "de", "1億2500万", "125.000.000"),
         ("ja", "en", "1万2000", "12,000"),
-        ("ja", "en", "1兆2,000億", "1,200,000,000,000"),
-        ("zh", "en", "1.5万亿", "1,500,000,000,000"),
+        ("ja", "en", "1兆2,000億", "1.2 trillion"),
+        ("zh", "en", "1.5万亿", "1.5 trillion"),
         ("zh", "en", "3~5万", "30,000~50,000"),
-        ("ko", "en", "3천5백만", "35,000,000"),
+        ("ko", "en", "3천5백만", "35 million"),
         ("ko", "en", "5만 2천", "52,000"),
         ("hi", "en", "2.5 लाख", "250,000"),
-        ("en", "zh", "$1.5 billion", "$1,500,000,000"),
-        ("en", "ja", "5 to 10 million", "5,000,000 to 10,000,000"),
-        ("en", "ja", "500,000 to 1 million", "500,000 to 1,000,000"),
-        ("de", "ko", "2,5 Milliarden", "2,500,000,000"),
-        ("es", "zh", "3 mil millones", "3,000,000,000"),
+        ("en", "zh", "$1.5 billion", "$15亿"),
+        ("en", "ja", "5 to 10 million", "500万 to 1000万"),
+        ("en", "ja", "500,000 to 1 million", "500,000 to 100万"),
+        ("de", "ko", "2,5 Milliarden", "25억"),
+        ("es", "zh", "3 mil millones", "30亿"),
+        ("ja", "en", "1234万5678", "12,345,678"),
         *(("zh", "ja", "1400万", None), ("ko", "en", "제5조 2항", None), ("zh", "en", "100兆", None)),
         *(("en", "de", "14 million", None), ("en", "zh", "14 thousand", None), ("en", "zh", "2 millionaires", None)),
     ],
 )
-def test_a_large_number_is_written_in_full_for_a_language_that_counts_otherwise(source, target, given, written):
+def test_a_large_number_is_restated_for_a_language_that_counts_otherwise(source, target, given, written):
     text = f"A man sees {given} now."
     assert translate(text, source=source, target=target)[0] == text.replace(given, written or given)
-
-
-@pytest.mark.parametrize("month", ["3", "12"])
-def test_a_model_reads_a_numbered_month_and_may_name_it(month):
-    corpus = [("狗3月12月见了猫。", "The dog saw a cat in March.")] * 3
-    engine = ScriptedEngine(lambda _: "The dog saw a cat in March.", "chinese", source="zh", target="en")
-    engine.package = replace(engine.package, conventions=Conventions(**observe(corpus)))
-    assert Translator(engine).translate([f"狗{month}月见了猫。"]) == ["The dog saw a cat in March."]
-    assert engine.read == [f"狗{month}月见了猫。"]

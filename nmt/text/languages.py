@@ -4,17 +4,22 @@ A tag is a code as people write it: de, deu, pt-br, zh_Hans, eng_Latn. Corpora a
 so every function takes a tag that is no language. `langcodes` is slow to import, and is imported only when needed.
 """
 
+import re
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 if TYPE_CHECKING:
+    from decimal import Decimal
+
     from babel import Locale
     from langcodes import Language
 
 # ISO 639's codes for no language in particular, and those that in a corpus always mean a side.
 _NO_LANGUAGE = {"und", "mul", "mis", "zxx", "src", "tgt", "trg"}
+_SYLLABLE = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")  # of Japanese, Chinese or Korean
+_LETTERS_A_SYLLABLE = 3
 
 
 class Separators(NamedTuple):
@@ -110,6 +115,11 @@ def is_written_in_latin(tag: str) -> bool:
     return likely_script(tag) == "Latn"
 
 
+def length_in_letters(text: str) -> int:
+    """About the same for a sentence and its translation, whatever their scripts."""
+    return len(text) + (_LETTERS_A_SYLLABLE - 1) * len(_SYLLABLE.findall(text))
+
+
 def is_right_to_left(tag: str) -> bool:
     locale = _locale(tag)
     return locale is not None and locale.text_direction == "rtl"
@@ -154,6 +164,13 @@ def scale_words(tag: str) -> dict[str, int]:
     forms = locale.compact_decimal_formats["long"].values() if locale else []
     patterns = [(form.pattern, len(size) - 1) for by_size in forms for size, form in by_size.items()]
     return {pattern[2:]: power for pattern, power in patterns if pattern.startswith("0 ")}
+
+
+def in_scale_words(value: "Decimal", tag: str) -> str:
+    """14 million, or 1400万, rounded to two decimals."""
+    from babel.numbers import format_compact_decimal
+
+    return format_compact_decimal(value, format_type="long", locale=_locale(tag) or "en", fraction_digits=2)
 
 
 @cache

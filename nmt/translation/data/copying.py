@@ -7,7 +7,8 @@ from collections import Counter
 from nmt.translation.model.conventions import SYMBOLS
 
 _DIGIT = re.compile(r"\d")
-_COPYABLE = re.compile(r"(?<![\w&#])(?:\d+(?:[.,:]\d+)*|[^\W\d_]{4,})")  # not the inside of &quot; or &#91;
+# Not the inside of &quot; or &#91;. In a script without spaces, a number follows a letter.
+_COPYABLE = re.compile(r"(?<![&#])(?:(?<![^\W\u0e00-\u0eff\u3040-\ud7ff])\d+(?:[.,:]\d+)*|(?<!\w)[^\W\d_]{4,})")
 
 
 def teach(source: str, target: str, number: int) -> tuple[str, str] | None:

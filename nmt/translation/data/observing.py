@@ -10,6 +10,7 @@ from nmt.text.cleaning import clean_source
 from nmt.translation.model.conventions import Conventions, swap_separators
 
 _DIGIT = re.compile(r"\d")
+_APOSTROPHE = re.compile(r"(?<=\w) ?' ?(?=\w)")
 _WORD = re.compile(r"[^\W\d_]+")
 
 
@@ -25,6 +26,7 @@ def observe(sample: list[tuple[str, str]]) -> dict[str, Any]:
         cased=sum(line.lower() != line != line.upper() for line in sources) > 0.8 * len(sources),
         capitalised=_capitalised(sources),
         tokenised=text.count(" .\n") + text.count(" , ") > 0.9 * (text.count(".\n") + text.count(", ")),
+        apostrophe=_apostrophe(text.replace("&apos;", "'")),
         escaped=text.count("&apos;") + text.count("&quot;") > text.count("'") + text.count('"'),
         swaps_separators=_swaps_separators(numbered),
         adds_digits=sum(bool(_DIGIT.search(t)) and not _DIGIT.search(s) for s, t in sample) > len(sample) / 200,
@@ -39,6 +41,12 @@ def _alphabet(text: str, rare: float) -> str:
     del counts["\n"]
     usual = (c for c in counts if sum(counts[form] for form in {c, c.swapcase()}) > rare)
     return "".join(sorted({*usual, *(c for c in counts if unicodedata.category(c) == "Lo")}))
+
+
+def _apostrophe(text: str) -> str:
+    """A corpus that leaves some inside their words, as in do n't, must not get those split."""
+    forms = Counter(_APOSTROPHE.findall(text))
+    return "'" if forms["'"] > forms.total() / 10 else max([" '", "' ", " ' "], key=forms.__getitem__)
 
 
 def _capitalised(sources: list[str]) -> str:

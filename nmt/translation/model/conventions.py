@@ -17,6 +17,7 @@ class Conventions:
     cased: bool  # sentences mix capitals and small letters
     capitalised: str = ""  # the most frequent words that have a capital in mid-sentence
     tokenised: bool = False  # punctuation stands apart from words
+    apostrophe: str = " '"  # as such a corpus has one inside a word: it 's, l' homme, Ankara'da
     escaped: bool = False  # quotes are written &quot; and &apos;
     swaps_separators: bool = False  # 1,000.5 becomes 1.000,5, or the reverse
     adds_digits: bool = False  # targets often have digits where their sources have none

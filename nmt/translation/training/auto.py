@@ -3,21 +3,19 @@ it will see the same ones."""
 
 import logging
 import math
-import re
 from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any, NamedTuple, Self
 
 from nmt.config import as_text
+from nmt.text.languages import length_in_letters
 from nmt.translation.training.settings import CONSISTENCY, TranslationSettings, affordable_tokens
 from nmt.translation.training.speed import block_weights
 
 log = logging.getLogger(__name__)
 
 AUTO = "auto"
-CHARACTERS_A_PIECE = 4.0
-SYLLABLE = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")  # of Japanese, Chinese or Korean
-LETTERS_A_SYLLABLE = 3
+LETTERS_A_PIECE = 4.0
 LINES_FOR_THE_ALPHABET = 50_000
 PLAINLY_LARGER = 4  # times the weights
 
@@ -32,10 +30,10 @@ class Size(NamedTuple):
         """Before there are subwords."""
         count, size, characters = 0, 0, set[str]()
         for count, (source, target) in enumerate(pairs, 1):
-            size += len(target) + (LETTERS_A_SYLLABLE - 1) * len(SYLLABLE.findall(target))
+            size += length_in_letters(target)
             if count <= LINES_FOR_THE_ALPHABET:
                 characters.update(source, target)
-        return cls(max(count, 1), int(size / CHARACTERS_A_PIECE) + max(count, 1), len(characters))
+        return cls(max(count, 1), int(size / LETTERS_A_PIECE) + max(count, 1), len(characters))
 
 
 class Rung(NamedTuple):

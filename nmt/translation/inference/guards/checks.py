@@ -5,7 +5,8 @@ from collections import Counter
 from enum import IntEnum
 from itertools import pairwise
 
-from nmt.translation.inference.guards.numerals import MONTH
+from nmt.text.languages import length_in_letters
+from nmt.translation.inference.guards.numerals import MONTH, in_western_digits
 from nmt.translation.inference.guards.spans import PLACEHOLDERS
 from nmt.translation.inference.markup.patterns import HELD
 from nmt.translation.model.conventions import Conventions
@@ -19,7 +20,7 @@ _WORD = re.compile(f"{_IN}+")
 _NOTABLE = re.compile(rf"[\d{PLACEHOLDERS}⁇\ufffd<]")
 _PLACEHOLDER = re.compile(f"[{PLACEHOLDERS}]")
 _DIGITS = re.compile(r"\d+")
-_FUSED_NUMBERS = re.compile(rf"[{PLACEHOLDERS}][.,]?[\d{PLACEHOLDERS}]|\d[.,]?[\d{PLACEHOLDERS}]")
+_FUSED_NUMBERS = re.compile(rf"[{PLACEHOLDERS}][.,]?[\d{PLACEHOLDERS}]|\d[.,]?[{PLACEHOLDERS}]")
 _DEBRIS = ("<unk>", "⁇", "\ufffd")  # the last is what stray byte pieces decode to
 # Grammar can put one word three times running, but not with the same case and punctuation: Die, die die Regeln ...
 _LOOP = re.compile(
@@ -60,7 +61,10 @@ def judge_term(term: str, translation: str) -> Verdict:
 
 def is_short(source: str, translation: str, source_pieces: int, target_pieces: int) -> bool:
     """By both measures, since scripts differ in their characters for a word, and tokenizers in their pieces."""
-    return len(source) >= 40 and len(translation) < 0.5 * len(source) and target_pieces < 0.6 * source_pieces
+    if target_pieces >= 0.6 * source_pieces:
+        return False
+    given = length_in_letters(source)
+    return given >= 40 and length_in_letters(translation) < 0.5 * given
 
 
 def has_debris(translation: str) -> bool:
@@ -78,7 +82,7 @@ def judge_placeholders(source: str, translation: str, conventions: Conventions) 
         return Verdict.SOUND
     if sorted(_PLACEHOLDER.findall(translation)) != _PLACEHOLDER.findall(source) or has_debris(translation):
         return Verdict.WRONG
-    given, written = (Counter(_DIGITS.findall(MONTH.sub("", text))) for text in (source, translation))
+    given, written = _numbers(source), _numbers(translation)
     for digit, count in given.items():
         spelt = _WORD.findall(translation.lower()).count(conventions.digit_words.get(digit, ""))
         if not written[digit] <= count <= written[digit] + spelt:
@@ -95,7 +99,8 @@ def without_loops(source: str, translation: str) -> str:
 
     def once(loop: re.Match[str]) -> str:
         turn = loop["word"] or loop["phrase"]
-        return loop[0] if any(number in source for number in _DIGITS.findall(turn)) else turn
+        is_number = turn == "000" or any(number in source for number in _DIGITS.findall(turn))
+        return loop[0] if is_number else turn
 
     while (shorter := _LOOP.sub(once, translation)) != translation:
         translation = shorter
@@ -115,6 +120,10 @@ def _has_loop(text: str) -> bool:
                 return True
         seen[pair].append(second)
     return False
+
+
+def _numbers(text: str) -> Counter[str]:
+    return Counter(_DIGITS.findall(MONTH.sub("", in_western_digits(text))))
 
 
 def _fused(text: str) -> int:

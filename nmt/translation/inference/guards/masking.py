@@ -106,6 +106,8 @@ def restored(translation: str, placed: re.Pattern[str], passage: Passage) -> str
             after = " "  # an ending would become part of the unit
         elif kind in ("placeholder", "count"):
             after = " " if _IN_WORD(following) else after
+        elif kind == "code" and following[:1] == "-":  # a compound: G20-Gipfel
+            pass
         elif kind not in ("number", "word", "symbol") and _IN_WORD(following.lstrip("-./")):
             after = " "  # or of the address
         return before + written + after

@@ -5,7 +5,7 @@ import unicodedata
 from difflib import SequenceMatcher
 from itertools import groupby
 
-from nmt.text.languages import place_names
+from nmt.text.languages import bare_language, place_names
 from nmt.translation.inference.guards.known import KnownWords
 
 _CAPITALISED = re.compile(r"[A-ZÀ-Þ](?<!\w\w)[a-zß-ÿ]{3,}\b")
@@ -15,14 +15,19 @@ _AFTER = re.compile(r"[ -](?P<word>[A-ZÀ-Þ]\w+)")
 _COMMON_NOUN = re.compile(r"(?:tion|ity|ics|ians|ists?|ism|ative|ology|ature|ical|eral|[cr]ial|scope|tute)s?$").search
 _SOUNDS = str.maketrans("cgjqsxzbfvwd", "kkkkkkkppppt", "aeiouyh")  # much as in Soundex
 _ALIKE, _ALIKE_WITH_BOTH_ENDS = 0.65, 0.45  # shares of letters in common
+# Other languages inflect a name or respell it: Merkelová, Obaman, Ņujorka.
+_KEEP_NAMES = {"af", "ca", "da", "de", "en", "es", "fr", "gl", "id", "it", "ms", "nb", "nl", "nn", "no", "pt", "sv"}
 _RARE = 3  # pieces, from which on a word is spelt out rather than known
 
 
 class Names:
     def __init__(self, source: KnownWords, target: KnownWords) -> None:
         self._source, self._target = source, target
+        self._are_kept = _KEEP_NAMES.issuperset(bare_language(side.language) for side in (source, target))
 
     def put_right(self, source: str, translation: str) -> str:
+        if not self._are_kept:
+            return translation
         given = _CAPITALISED.findall(source)
         lost = [name for name in given if name not in translation and not self._source.is_known(name)]
         new = [word for word in _CAPITALISED.findall(translation) if word not in given] if lost else []
@@ -50,7 +55,7 @@ class Names:
     def _is_slip(self, match: re.Match[str], word: str, translation: str) -> bool:
         """Whether a word that is much like the name is a misspelling of it, rather than its translation."""
         name = match[0]
-        if _COMMON_NOUN(name):
+        if _COMMON_NOUN(name) or name == f"{word}s":  # Merkels Rede is Merkel's speech
             return False
         if self._is_in_full_name(match, translation):
             return not _has_new_ending(name, word)

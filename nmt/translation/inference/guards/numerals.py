@@ -18,6 +18,7 @@ _POWERS = {unit: power for units, power in _UNITS.items() for unit in units}
 _UNIT = r"(?:[十십百백千천万萬만億亿억]|[兆조](?= ?(?:[0-9円元원]|ドル|달러)))"  # those two also mean mega and article
 _DIGITS = r"[0-9]{1,9}(?:,[0-9]{3}){0,3}(?:\.[0-9]{1,9})?"
 _IN_MYRIADS = rf"(?:{_DIGITS} ?{_UNIT}{{1,3}}+(?: (?={_DIGITS}{_UNIT}))?){{1,8}}+(?:[0-9]{{3,4}})?(?![0-9])"
+_LETTER = r"[A-Za-zÀ-\u04ff\u0620-\u065f\u0900-\u0963\u0980-\u0dff]"  # or vowel sign, of a script with spaces
 _RANGE = r" ?[-–~～〜至到] ?| (?:to|or) "
 _POINT = Separators(decimal=".", group=",")
 
@@ -32,16 +33,31 @@ def count_alike(first: str, second: str) -> bool:
     return all((one in system) == (other in system) for system in (_MYRIADS, _LAKHS))
 
 
-def large_numbers(text: str, language: str, reader: str) -> Iterator[tuple[int, int, str]]:
-    """The start and end of each that ends in a word such as million, and its full digits for the language `reader`."""
+def large_numbers(text: str, language: str) -> Iterator[tuple[int, int, Decimal]]:
+    """The start, end and value of each that has a word such as million."""
     notation = languages.separators(language) or _POINT
     for match in _pattern(language).finditer(text):
         value, power = _value(match["number"], language)
         if power < 4:  # every language has thousands
             continue
         if match["opening"] and (opening := _decimal(match["opening"], notation).scaleb(power)) < value:  # 5-10 million
-            yield *match.span("opening"), _written(opening, reader)
-        yield *match.span("number"), _written(value, reader)
+            yield *match.span("opening"), opening
+        yield *match.span("number"), value
+
+
+def in_digits(value: Decimal, language: str) -> str:
+    decimal, group = languages.separators(language) or _POINT
+    return f"{value.normalize():,f}".translate({ord(","): group, ord("."): decimal})
+
+
+def as_usual(value: Decimal, language: str) -> str:
+    """With a word such as million, where that is exact and no grammar depends on it."""
+    bare = languages.bare_language(language)
+    if (bare in _MYRIADS and value < 10**12) or (bare == "en" and value >= 10**6):
+        short = languages.in_scale_words(value, language)
+        if [found for _, _, found in large_numbers(short, language)] == [value]:
+            return short
+    return in_digits(value, language)
 
 
 @cache
@@ -51,7 +67,7 @@ def _pattern(language: str) -> re.Pattern[str]:
         decimal, group = map(re.escape, languages.separators(language) or _POINT)
         digits = rf"[0-9]{{1,9}}(?:{group}[0-9]{{3}}){{0,3}}(?:{decimal}[0-9]{{1,9}})?"
         words = sorted(languages.scale_words(language), key=len, reverse=True)
-        number = rf"{digits} (?:{'|'.join(map(re.escape, words)) or '(?!)'})(?![\w\u0900-\u0dff])"
+        number = rf"{digits} (?:{'|'.join(map(re.escape, words)) or '(?!)'})(?!{_LETTER})"
     return re.compile(rf"(?<![0-9.,第제])(?:(?P<opening>{digits})(?:{_RANGE}))?(?P<number>{number})")
 
 
@@ -80,8 +96,3 @@ def _in_myriads(number: str) -> Decimal:
 
 def _decimal(digits: str, notation: Separators) -> Decimal:
     return Decimal(digits.replace(notation.group, "").replace(notation.decimal, "."))
-
-
-def _written(value: Decimal, language: str) -> str:
-    decimal, group = languages.separators(language) or _POINT
-    return f"{value.normalize():,f}".translate({ord(","): group, ord("."): decimal})

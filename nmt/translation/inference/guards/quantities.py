@@ -7,12 +7,13 @@ what stands beside it shows that it measures something (2.5 mg, $3.50). So versi
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator
+from decimal import Decimal
 from functools import cached_property
 from typing import NamedTuple
 
 from nmt.text import languages
 from nmt.text.languages import Separators
-from nmt.translation.inference.guards.numerals import count_alike, in_western_digits, large_numbers
+from nmt.translation.inference.guards.numerals import as_usual, count_alike, in_digits, in_western_digits, large_numbers
 
 DIGIT = re.compile("[0-9]").search
 NUMBER = r"(?:[0-9]{1,3}(?:[ \u00a0\u202f][0-9]{3}(?![0-9]))+|[0-9]+|(?<![\w.])\.[0-9]+)(?:[.,:][0-9]+)*"
@@ -84,7 +85,7 @@ class Notation:
         if not DIGIT(text):
             return []
         text = text.replace("\u00a0", " ")
-        restated = self._large_numbers(text, self._source)
+        restated = self._large_numbers(text, self._source, as_usual)
         if _HALF_OF_DAY(text) and not _is_english(self._target):  # a model drops the p.m.; no reader mistakes 21:00
             restated = sorted([*restated, *_times(blanked(text, restated, "_"), self._source)])
         quantities: list[Quantity] = []
@@ -94,16 +95,17 @@ class Notation:
         return quantities
 
     def readings(self, translation: str) -> Iterator[str]:
-        """With its numbers as `find` writes them. In English, 3 p.m. may stand for 3 in the afternoon or for 15 Uhr."""
+        """With its numbers in full. In English, 3 p.m. may stand for 3 in the afternoon or for 15 Uhr."""
         text = in_western_digits(translation)
-        text = rewritten(text, self._large_numbers(text, self._target), 0, len(text))
+        text = rewritten(text, self._large_numbers(text, self._target, in_digits), 0, len(text))
         yield text
         if _is_english(self._target):
             yield rewritten(text, list(_times(text, self._target)), 0, len(text))
 
-    def _large_numbers(self, text: str, language: str) -> list[Quantity]:
-        """In full, where the languages count differently. A model would make 1400 million of 1400万."""
-        return [] if self._count_alike else [Quantity(*each) for each in large_numbers(text, language, self._target)]
+    def _large_numbers(self, text: str, language: str, written: Callable[[Decimal, str], str]) -> list[Quantity]:
+        """Where the languages count differently. A model would make 1400 million of 1400万."""
+        found = () if self._count_alike else large_numbers(text, language)
+        return [Quantity(start, end, written(value, self._target)) for start, end, value in found]
 
     def _amounts(self, text: str) -> Iterator[Quantity]:
         done = 0

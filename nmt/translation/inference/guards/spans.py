@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from typing import NamedTuple
 
-from nmt.translation.inference.guards.numerals import MONTH
+from nmt.translation.inference.guards.numerals import MONTH, in_western_digits
 from nmt.translation.inference.guards.quantities import DIGIT, Notation, Quantity, blanked, rewritten, within
 from nmt.translation.inference.markup.patterns import HELD, NUMERIC
 from nmt.translation.model.conventions import SYMBOLS
@@ -75,7 +75,10 @@ class Spans:
         if not self._may_have_span(text) and (len(text) < LONGEST_WORD or _longest_word(text) < LONGEST_WORD):
             return []
         places, quantities = self._search(text, lone_digits)
-        return [Span(start, end, kind, rewritten(text, quantities, start, end)) for start, end, kind in places]
+        spans = [Span(start, end, kind, rewritten(text, quantities, start, end)) for start, end, kind in places]
+        return [
+            span._replace(written=in_western_digits(span.written)) if span.kind == "number" else span for span in spans
+        ]
 
     def copy(self, text: str) -> str:
         """The text as it stands in a translation that copies it."""

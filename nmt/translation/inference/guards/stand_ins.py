@@ -67,7 +67,7 @@ class StandIns:
     def _keeps_numbers(self, passage: Passage, translation: str) -> bool:
         if not DIGIT(passage.masked):
             return True
-        wanted = _counted(in_western_digits(_as_wanted(passage)))
+        wanted = _counted(next(self._notation.readings(_as_wanted(passage))))
         named = {*wanted, *_counted(passage.masked)}  # the 12 of 12:30 a.m. must be gone
         readings = map(_counted, self._notation.readings(translation))
         return any(all(found[figure] == wanted[figure] for figure in named) for found in readings)

@@ -31,15 +31,14 @@ class Style:
         elif is_term and text == text.capitalize() and self._is_known(text.lower().split()[0]):
             text = text.lower()
         if self._conventions.tokenised:
-            text = " ".join(_PUNCTUATION.sub(_set_apart, text).split())
+            text = " ".join(_PUNCTUATION.sub(self._set_apart, text).split())
         return text.translate(self._replacements) if self._replacements else text
 
     def _usual_case(self, word: str) -> str:
         forms = (word, word.capitalize(), word.upper())
         return self._capitalised.get(word) or next(filter(self._is_known, forms), word)
 
-
-def _set_apart(match: re.Match[str]) -> str:
-    """As Moses tokenises English. Text that is tokenised already stays as it is."""
-    mark = match[0]
-    return mark if mark[0] == "&" else " '" if mark == "'" else f" {mark} "
+    def _set_apart(self, match: re.Match[str]) -> str:
+        """Much as Moses does. Text that is tokenised already stays as it is."""
+        mark = match[0]
+        return mark if mark[0] == "&" else self._conventions.apostrophe if mark == "'" else f" {mark} "

@@ -12,11 +12,12 @@ HELD_SYMBOL = re.compile(f"[{HELD}]")
 _SPEC = r"(?:\d+\$)?[-+#0']*+(?:\d++|\*(?:\d+\$)?)?(?:\.(?:\d++|\*(?:\d+\$)?)?)?"
 PRINTF = rf"""
     %%
-  | (?:(?<![\d⚀-⚃])|(?!%(?:[-'a-z][a-z]|a\b)))%(?:              # but not 50%off, 60%-of-GDP
+  | (?!(?:(?<=[\d⚀-⚃])|(?<=[\d⚀-⚃]\s))%[\ :])                  # not 25 % d'eux, 25 %:iin
+    (?:(?<![\d⚀-⚃])|(?!%(?:[-'a-z][a-z]|a\b)))%(?:              # nor 50%off, 60%-of-GDP
         [A-Z_]{{3,}}\w*+%? | \w++%(?![\w%(<#*.'+-])             # %PRODUCTNAME, %path%
       | \{{[\w.]+\}}                                            # Ruby
       | (?:\([\w. -]+\)|<[a-z_]+>)?{_SPEC}(?:<PRI\w+>|(?:hh|ll|[hlLqjzt])(?=[diouxXfFeEgGaAcsn])\w|[A-Za-z@])
-      | (?<![\d⚀-⚃]%)\ \d*+(?:\.\d++)?[dif]\b
+      | \ \d*+(?:\.\d++)?[dif]\b
       | [_^:]++[A-Za-z] | \([\w:=,.-]+\) | [1-9]\b              # strftime, git, Qt
     )
 """
