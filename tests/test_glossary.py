@@ -74,6 +74,23 @@ def test_a_translation_that_has_its_terms_stands(line, terms, draft):
 
 
 @pytest.mark.parametrize(
+    ("target", "term", "draft"),
+    [
+        ("ar", "ملف", "افتح الملف."),
+        ("ar", "ملف", "هل هو ملف؟"),
+        ("he", "קובץ", "פתח את הקובץ."),
+        ("hi", "भाषा", "इन भाषाओं में।"),
+        ("ru", "учётная запись", "Открой учетную запись."),
+        ("ru", "канал", "Это на канале."),
+        ("en", "policy", "These policies work."),
+    ],
+)
+def test_a_term_may_take_the_forms_of_its_language(target, term, draft):
+    line = "A man sees the dog."
+    assert translated(line, {"dog": term}, {line: draft}, source="xx", target=target) == (draft, [line])
+
+
+@pytest.mark.parametrize(
     ("line", "terms", "draft", "second"),
     [
         ("The dog sees it.", {"dog": "Rat"}, "Die Ratte sieht es.", "The Rat sees it."),

@@ -137,6 +137,21 @@ def test_other_languages():
     assert found({"猫": "cat", "黑猫": "black cat"}, "黑猫看见了猫。", "zh") == {"黑猫": "black cat", "猫": "cat"}
 
 
+@pytest.mark.parametrize(
+    ("language", "term", "text", "matches"),
+    [
+        ("hi", "किताब", "यह रही किताब।", ["किताब"]),
+        ("ar", "ملف", "هل لديك ملف؟", ["ملف"]),
+        ("es", "casa", "En este caso, dos casas.", ["casas"]),
+        ("fr", "porte", "Le port a une porte.", ["porte"]),
+        ("ja", "ファイル", "プロファイルを開く。", []),
+        ("ja", "ファイル", "このファイルを開く。", ["ファイル"]),
+    ],
+)
+def test_a_term_is_found_as_a_word_of_its_language(language, term, text, matches):
+    assert list(found({term: "x"}, text, language)) == matches
+
+
 def test_a_worker_indexes_a_glossary_once():
     sent = pickle.dumps(Glossary({"dog": "Köter", "Acme": None}))
     assert pickle.loads(sent) is pickle.loads(sent)

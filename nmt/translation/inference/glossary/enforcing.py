@@ -12,7 +12,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, NamedTuple
 
 from nmt.decoding.phrases import Phrase
-from nmt.translation.inference.glossary.forms import forms_of
+from nmt.translation.inference.glossary.forms import forms_of, is_letter
 from nmt.translation.inference.glossary.spelling import Speller
 from nmt.translation.inference.glossary.terms import Glossary
 from nmt.translation.inference.glossary.wanted import Wanted, missing, wanted
@@ -162,7 +162,7 @@ class Enforcer:
 
         Symbols at a term's edge, as in .NET and C++, would be taken for punctuation.
         """
-        has_plain_edges = term.shown[0].isalnum() and term.shown[-1].isalnum()
+        has_plain_edges = all(edge.isdigit() or is_letter(edge) for edge in (term.shown[0], term.shown[-1]))
         return not term.kept and has_plain_edges and self._speller.can_spell(term.shown)
 
     def _phrases(self, passage: Passage, terms: list[Wanted], pull: float) -> list[Phrase]:

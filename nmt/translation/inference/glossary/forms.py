@@ -1,6 +1,7 @@
 """Words and their forms: the plurals by which a source term is found, and the endings that a target term may take."""
 
 import re
+import unicodedata
 from collections.abc import Callable
 from functools import cache, lru_cache
 
@@ -9,7 +10,7 @@ from nmt.translation.inference.glossary.plurals import IRREGULAR, plural, with_u
 from nmt.translation.inference.guards.spans import WORD_CHARACTER
 
 # A word, or any other single character, so that scripts without spaces match anywhere. A hyphen counts as a space.
-TOKEN = re.compile(rf"{WORD_CHARACTER}+|(?!(?<=\w)-\w)\S")
+TOKEN = re.compile(rf"{WORD_CHARACTER}+|[ァ-ヺー]+|(?!(?<=\w)-\w)\S")
 
 _SINGULARS = {many: one for one, many in IRREGULAR.items()}
 _PLURAL_ENDINGS = [("ies", "y"), ("ves", "f"), ("ves", "fe"), ("ses", "sis"), ("men", "man")]
@@ -19,6 +20,13 @@ _TAKES_ES = ("s", "x", "z", "ch", "sh", "o")
 _ONLY_ADD_ENDINGS = {"de", "en", "nl", "sv", "da", "no", "nb", "af"}  # to a singular; others replace its ending
 _COMPOUNDING = {"de", "nl", "sv", "da", "no", "nb", "af", "fi", "et", "hu", "is"}
 _LONG_ENDINGS = {"fi", "et", "hu", "tr", "eu", "ta"}
+_ONLY_PLURALS = {"es", "fr", "it", "pt"}  # their stemmers would find casa in caso
+_CLITICS = {
+    "ar": "[وف]?(?:[بك]?ال|لل|[بلك])?",
+    "he": "[וש]?[בלכמה]?",
+}  # articles and the like, joined to a word's start
+_LONGEST_CLITICS = 4
+_RUSSIAN_CASE = re.compile("[ауеыи]|о[мв]|а(?:м|ми|х)").fullmatch  # the stemmer cuts канал shorter than канале
 _SHORTEST_PART = 4  # letters on either side of a compound's seam; shorter parts are mostly prefixes
 _GERMAN_ARTICLES = ["der", "die", "das", "den", "dem", "des"]
 _GERMAN_PARTICLE = re.compile(
@@ -39,6 +47,7 @@ class Forms:
         self.replaces_endings = language not in _ONLY_ADD_ENDINGS
         self.compounds = language in _COMPOUNDING
         self.longest_ending = 6 if language in _LONG_ENDINGS else 3
+        self.clitics = re.compile(_CLITICS[language]) if language in _CLITICS else None
         self._stem = _stemmer(language)
         self.key = lru_cache(maxsize=100_000)(self._key)
         self.roots = lru_cache(maxsize=10_000)(self._roots)
@@ -52,6 +61,8 @@ class Forms:
 
     def is_source_form(self, word: str, term: str) -> bool:
         """Both are in lower case. In English, only a plural is: a stemmer would find universe in university."""
+        if self.language in _ONLY_PLURALS:
+            return word in (term, plural(term, self.language))
         if word == term or self.language != "en":
             return self.key(word) == self.key(term) and -1 <= len(word) - len(term) <= self.longest_ending
         if word in _NO_PLURALS:
@@ -75,10 +86,21 @@ class Forms:
         return [root for root in dict.fromkeys(roots) if root == term or not root.startswith(term)]
 
     def is_target_form(self, word: str, term: str, changes: bool) -> bool:
-        if word == term or (changes and self.language != "de" and word == plural(term, self.language)):
+        if self.language == "ru":
+            word, term = word.replace("ё", "е"), term.replace("ё", "е")
+            if word.startswith(term) and _RUSSIAN_CASE(word, len(term)):
+                return True
+        starts = (
+            [at for at in range(_LONGEST_CLITICS + 1) if self.clitics.fullmatch(word, 0, at)] if self.clitics else [0]
+        )
+        return any(self._is_inflected(word[start:], term, changes) for start in starts)
+
+    def _is_inflected(self, word: str, term: str, changes: bool) -> bool:
+        may_be_plural = self.language == "en" or (changes and self.language != "de")  # Chinese shows none
+        if word == term or (may_be_plural and word == plural(term, self.language)):
             return True
         endings = [word[len(root) :] for root in self.roots(term, changes) if word.startswith(root)]
-        if not endings or not term[-1].isalpha():
+        if not endings or not is_letter(term[-1]):
             return False
         if self.language == "de" and (term in _GERMAN_ARTICLES or _GERMAN_PARTICLE(term)):
             return "" in endings
@@ -95,6 +117,11 @@ class Forms:
             return True
         seam = word.rfind(term.lower())
         return last and seam >= _SHORTEST_PART and self.is_target_form(term + word[seam + len(term) :], term, False)
+
+
+def is_letter(character: str) -> bool:
+    """A vowel sign is one too."""
+    return unicodedata.category(character)[0] in "LM"
 
 
 def _stemmer(language: str) -> Callable[[str], str] | None:

@@ -89,7 +89,7 @@ def _places(term: Wanted, words: list[str], forms: Forms) -> Iterator[range]:
         changes = [term.changes(forms, at == len(own) - 1) for at in range(len(own))]
         initials = "".join(root[0] + root[0].upper() for root in forms.roots(own[0], changes[0]))
         for first in range(len(words) - len(own) + 1):
-            if words[first][0] in initials and all(
+            if (forms.clitics or words[first][0] in initials) and all(
                 term.accepts(words[first + at], word, forms, changes[at]) for at, word in enumerate(own)
             ):
                 yield range(first, first + len(own))

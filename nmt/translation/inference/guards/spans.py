@@ -15,7 +15,10 @@ _LONGEST_QUANTITY = 20  # characters either side of a space in it
 
 # The scripts that put spaces between words, from Latin to Sinhala. In the others, a span is not widened to a word.
 _SPACED = "!-\u0dff\u1e00-\u1fff"
-WORD_CHARACTER = _W = "[0-9A-Z_a-zÀ-ÖØ-öø-\u0dff\u1e00-\u1fff]"
+# The gaps are Armenian's, Arabic's and Hindi's punctuation.
+WORD_CHARACTER = _W = (
+    "[0-9A-Z_a-zÀ-ÖØ-öø-\u0588\u058b-\u060b\u060e-\u061a\u0620-\u06d3\u06d5-\u0963\u0966-\u0dff\u1e00-\u1fff]"
+)
 _PATH = r"""(?:\([^\s()]*\)|[^\s<>"()。，、])+(?<![.,;:!?'])"""
 # `blob` takes every long run, so the patterns after it only ever backtrack over a few characters.
 _SPANS = rf"""
