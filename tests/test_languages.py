@@ -67,3 +67,8 @@ def test_what_a_tag_says(tag, bare, script, name):
 def test_a_two_letter_code_needs_no_library():
     program = "import sys, nmt.text.languages as l; print(l.bare_language('DE'), 'langcodes' in sys.modules)"
     assert subprocess.check_output([sys.executable, "-c", program], text=True).split() == ["de", "False"]
+
+
+def test_the_script_tells_the_direction():
+    tags = ["ar", "he", "fa", "arz_Arab", "pbt_Arab", "arb_Latn", "en", "src"]
+    assert list(filter(languages.is_right_to_left, tags)) == tags[:5]

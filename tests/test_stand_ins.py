@@ -121,6 +121,10 @@ def test_a_wrong_number_does_not(source, target, line, wrong):
     assert translate_between(source, target, line, lambda text: wrong if text == line else text)[0] != wrong
 
 
+def test_chinese_gets_back_the_wide_marks_that_a_tokenizer_has_lost():
+    assert translate_between("en", "zh", "Hi, is 1,500 enough?", lambda _: "你好, 1,500够吗?")[0] == "你好，1,500够吗？"
+
+
 def test_a_stand_in_is_found_in_any_digits():
     def reply(text):
         return "তিনি ৭৩১ সালে জন্মগ্রহণ করেন।" if "731" in text else "তিনি জন্মগ্রহণ করেন।"

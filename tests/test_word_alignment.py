@@ -5,10 +5,12 @@ import re
 import numpy as np
 import pytest
 from random_models import random_model, random_sources, with_random_weights
+from scripted import subwords
 
 from nmt.hardware import Hardware
 from nmt.kernels.processor import this_processor
-from nmt.translation.inference.alignment.heads import Mixture
+from nmt.text.subwords import Subwords
+from nmt.translation.inference.alignment.heads import Mixture, word_lists
 from nmt.translation.inference.engine import Engine
 from nmt.translation.inference.translator import Translator
 from nmt.translation.model.options import SearchOptions
@@ -34,7 +36,7 @@ def engine_of(variant, fast):
         max_pieces=50,
         prompts=prompts,
         network=network,
-        tokenizer=Tokenizer(None, None, {}),
+        tokenizer=Tokenizer.of(subwords("raw"), subwords("raw")),
     )
     backend = None
     if fast:
@@ -88,6 +90,11 @@ def test_the_bundled_model_aligns_its_own_words_and_given_ones(exact):
     assert translator.trace(["Tom has a car."])[0].alignment == [(0, 0), (1, 1), (2, 2), (3, 3)]
     reordered, blank, _ = translator.align(*zip(*PAIRS, strict=True))
     assert {(0, 0), (2, 4), (3, 5), (5, 3)} <= set(reordered) and blank == []
+
+
+def test_heads_are_chosen_on_words_of_the_sources_script():
+    joint = Subwords.learn(["Собака видит большую кошку.", "Every little animal watches another."] * 9, 1000, [])
+    assert not any(piece.lstrip("▁").isascii() for piece in joint.pieces(word_lists(joint, "ru")[0]))
 
 
 def test_nmt_align_prints_a_line_for_each_pair(cli, tmp_path):

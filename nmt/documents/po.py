@@ -23,6 +23,7 @@ log = logging.getLogger(__name__)
 
 MAX_FORMS = 10
 _ENGLISH_PLURALS = "nplurals=2; plural=(n != 1);"
+_GETTEXT_NAMES = {"zh-Hans": "zh_CN", "zh-Hant": "zh_TW"}
 _PRINTF = re.compile(r"%(\d+\$|\(\w+\))?[-+ #0'I]*[\d*.$]*(?:<\w+>|[hlLqjzt]*.?)")
 _BRACES = re.compile(r"(\{[^{}]*\}|[{}])")
 _DIRECTIVES = {
@@ -90,7 +91,7 @@ def _follow_target(file: File, source: Source, splice: Splice, header: Entry | N
 
     wanted = {"Plural-Forms": plurals.rule}
     if file.target and (is_other or not language):
-        wanted["Language"] = file.target.replace("-", "_")
+        wanted["Language"] = _GETTEXT_NAMES.get(file.target, file.target.replace("-", "_"))
     if not fields.get("Content-Type", "").lower().endswith("utf-8"):
         wanted["Content-Type"] = "text/plain; charset=UTF-8"
     new = text if text.endswith("\n") or not text else f"{text}\n"

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import webencodings
 
 from nmt.errors import UserError
-from nmt.text.languages import same_language
+from nmt.text.languages import best_matches
 from nmt.text.lines import undecodable
 
 MAX_TEXT = 32 << 20  # bytes of a text format, or of a DOCX's parts with text
@@ -37,7 +37,7 @@ class File(NamedTuple):
 
     def is_in_target(self, language: str) -> bool:
         """Whether a language that the file names needs no change: de-AT stays, where the target is de."""
-        return not self.target or same_language(language, self.target)
+        return not self.target or bool(best_matches(language, [self.target]))
 
 
 class Source:

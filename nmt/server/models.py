@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Self
 
 from nmt.errors import UserError
 from nmt.server.pairs import Pair
-from nmt.text.languages import best_matches, canonical
+from nmt.text.languages import best_matches, canonical, same_language
 from nmt.translation.model.prompts import UNDETERMINED
 
 if TYPE_CHECKING:
@@ -69,14 +69,16 @@ def _first_pair(
 
     manifest = Manifest.read(package_folder(model, hardware, source, target))
     if manifest.prompts and manifest.source == UNDETERMINED:
-        source = source or _preferred("en", manifest.prompts.sources)
+        source = source or _preferred(manifest.prompts.sources, target or manifest.target)
     if manifest.prompts and manifest.target == UNDETERMINED:
-        target = target or _preferred("de", manifest.prompts.targets)
+        target = target or _preferred(manifest.prompts.targets, source or manifest.source)
     return source, target
 
 
-def _preferred(language: str, codes: Collection[str]) -> str | None:
-    return next(iter(best_matches(language, codes) or codes), None)
+def _preferred(codes: Collection[str], other_side: str) -> str | None:
+    """English, or else German, or else any, but not the other side's language."""
+    ranked = [*best_matches("en", codes), *best_matches("de", codes), *codes]
+    return next((code for code in ranked if not same_language(code, other_side)), next(iter(codes), None))
 
 
 def _pairs(engine: "Engine", source: str | None, target: str | None) -> dict[Pair, tuple[str, str]]:

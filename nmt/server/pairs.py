@@ -75,10 +75,9 @@ class Pairs:
 
     def _match(self, wanted: str, codes: Collection[str]) -> str:
         """The one that `wanted` means, as en for en-US, or else nothing."""
-        if wanted in codes:
-            return wanted
+        own = wanted if wanted in codes else ""  # which may be no language's code
         wanted = _ARGOS_CODES.get(wanted.lower(), wanted)
         parts = _CODE.fullmatch(wanted)  # first, since `langcodes` remembers every string that it is shown
         if not parts or languages.bare_language(parts[1]) not in self._bare:
-            return ""
-        return next(iter(languages.best_matches(wanted, codes)), "")
+            return own
+        return next(iter(languages.meant(wanted, codes)), own)

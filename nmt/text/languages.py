@@ -5,7 +5,7 @@ so every function takes a tag that is no language. `langcodes` is slow to import
 """
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 # ISO 639's codes for no language in particular, and those that in a corpus always mean a side.
 _NO_LANGUAGE = {"und", "mul", "mis", "zxx", "src", "tgt", "trg"}
+_RIGHT_TO_LEFT = {"Arab", "Hebr", "Thaa", "Syrc", "Nkoo", "Adlm", "Rohg"}
 _SYLLABLE = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")  # of Japanese, Chinese or Korean
 _LETTERS_A_SYLLABLE = 3
 
@@ -43,7 +44,7 @@ def from_code(code: str) -> str | None:
     language = langcodes.Language.get(code, normalize=False).language
     if language is None or language in _NO_LANGUAGE or language.startswith("x-"):
         return None
-    return langcodes.standardize_tag(code, macro=True)
+    return langcodes.standardize_tag(code, macro=True).replace("ko-Hang", "ko")  # NLLB's name for plain Korean
 
 
 def from_name(name: str) -> str | None:
@@ -95,6 +96,15 @@ def best_matches(wanted: str, tags: Iterable[str]) -> list[str]:
     )
 
 
+def meant(wanted: str, tags: Collection[str]) -> list[str]:
+    """A language alone means its usual script: zh is cmn_Hans, rather than cmn_Hant or a cmn that mixes them."""
+    found, script = best_matches(wanted, tags), likely_script(wanted)
+    spelt_out = [tag for tag in tags if tag.endswith((f"_{script}", f"-{script}")) and same_language(wanted, tag)]
+    if len(spelt_out) == 1:
+        return spelt_out
+    return [tag for tag in found if likely_script(tag) == script] or found
+
+
 def likely_script(tag: str) -> str | None:
     """The ISO 15924 code of the script that the language is usually written in: Latn, Cyrl, Hans, Jpan, Thai."""
     language = _parse(tag)
@@ -121,8 +131,7 @@ def length_in_letters(text: str) -> int:
 
 
 def is_right_to_left(tag: str) -> bool:
-    locale = _locale(tag)
-    return locale is not None and locale.text_direction == "rtl"
+    return likely_script(tag) in _RIGHT_TO_LEFT
 
 
 def language_of_region(region: str) -> str | None:

@@ -85,6 +85,20 @@ def test_a_catalogue_without_a_header_gets_one():
     assert (result.locale_identifier, result["café"].string, result["café"].fuzzy) == ("de", "CAFÉ", True)
 
 
+@pytest.mark.parametrize(
+    ("had", "target", "named"),
+    [
+        ("zh_TW", "zho_Hans", "zh_CN"),
+        ("zh_TW", "zh", "zh_TW"),
+        ("en", "kor_Hang", "ko"),
+        ("de_AT", "deu_Latn", "de_AT"),
+    ],
+)
+def test_the_header_names_the_targets_variety_as_gettext_does(had, target, named):
+    text = f'msgid ""\nmsgstr "Language: {had}\\n"\n\nmsgid "one"\nmsgstr ""'
+    assert f"Language: {named}\\n" in translated(text, "a.po", target=target)
+
+
 def test_a_directive_that_the_model_adds_never_reaches_the_program(caplog):
     text = '#, c-format\nmsgid "all of %s"\nmsgstr ""'
     assert (

@@ -3,7 +3,7 @@ import pytest
 from nmt import Translator
 from nmt.errors import UserError
 from nmt.server.models import Models
-from nmt.server.pairs import Pair
+from nmt.server.pairs import Pair, Pairs
 
 
 def test_a_multilingual_model_serves_every_pair_from_one_copy(saved):
@@ -22,3 +22,15 @@ def test_languages_narrow_the_pairs_and_a_model_that_adds_none_is_refused(saved)
     assert {target for _, target in Models.load([folder], exact=True, device="cpu", target="nb").pairs} == {"nb"}
     with pytest.raises(UserError, match="an earlier --model has its languages"):
         Models.load([folder, folder], exact=True, device="cpu")
+
+
+@pytest.mark.parametrize(("given", "first"), [({"target": "en"}, ("de", "en")), ({"source": "de"}, ("de", "en"))])
+def test_no_pair_is_of_one_language(saved, given, first):
+    pairs = Models.load([saved("nllb")[0]], exact=True, device="cpu", **given).pairs
+    assert pairs[0] == first and all(source != target for source, target in pairs)
+
+
+@pytest.mark.parametrize(("asked", "served"), [("zh", "zh-Hans"), ("zh-TW", "zh-Hant"), ("zt", "zh-Hant")])
+def test_chinese_means_the_script_that_it_means_on_the_command_line(asked, served):
+    pairs = Pairs([Pair("zh", "en"), *(Pair("en", target) for target in ("zh", "zh-Hans", "zh-Hant"))])
+    assert pairs.named("en", asked) == ("en", served) and pairs.named(asked, "en") == ("zh", "en")

@@ -50,22 +50,13 @@ def matching(wanted: str, known: Mapping[str, list[int]], option: str) -> str:
     if (own := OWN_CODES.get(languages.canonical(wanted) or wanted)) and own in known:
         return own
 
-    found = _meant(wanted, known)
+    found = languages.meant(wanted, known)
     if len(set(map(languages.canonical, found))) == 1:  # one language may have two spellings, as in pt_BR and pt_br
         return found[0]
     fault = "is more than one of the model's languages" if found else "is not a language that the model has"
     raise UserError(
         f"{option} {wanted}: that {fault}. Choose among: {_listed(found or _akin(wanted, known) or known)}."
     )
-
-
-def _meant(wanted: str, known: Collection[str]) -> list[str]:
-    """A language alone means its usual script: zh is cmn_Hans, rather than cmn_Hant or a cmn that mixes them."""
-    found, script = languages.best_matches(wanted, known), languages.likely_script(wanted)
-    spelt_out = [code for code in known if code.endswith(f"_{script}") and languages.same_language(wanted, code)]
-    if len(spelt_out) == 1:
-        return spelt_out
-    return [code for code in found if languages.likely_script(code) == script] or found
 
 
 def _akin(wanted: str, known: Collection[str]) -> list[str]:

@@ -12,6 +12,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from nmt.text.languages import is_written_in_latin
 from nmt.translation.model.tokenizer import Vocabulary
 
 LISTS, WORDS_A_LIST, DIFFERENT_WORDS = 96, 5, 80
@@ -45,10 +46,12 @@ class Mixture(NamedTuple):
         return chosen[:-1] + read[1:]
 
 
-def word_lists(vocabulary: Vocabulary) -> list[list[int]]:
+def word_lists(vocabulary: Vocabulary, language: str) -> list[list[int]]:
     """Always the same ones. A script without spaces has no piece that starts a word, and then any letters do."""
     pieces = vocabulary.pieces(range(min(len(vocabulary), 10 * FREQUENT)))
     lettered = [id_ for id_, piece in enumerate(pieces) if piece.lstrip("▁").isalpha()]
+    if not is_written_in_latin(language):  # a joint vocabulary has the target's words too
+        lettered = [id_ for id_ in lettered if not pieces[id_].lstrip("▁").isascii()] or lettered
     words = [id_ for id_ in lettered if pieces[id_][0] in "▁Ġ" and len(pieces[id_]) > 4]
     if len(words) < DIFFERENT_WORDS:
         words = lettered or list(range(len(pieces)))

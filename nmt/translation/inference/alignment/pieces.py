@@ -31,7 +31,7 @@ class Aligner:
     def mixture(self) -> Mixture:
         """Found when it is first needed, which is quicker than loading the model was."""
         engine = self._engine
-        sources = word_lists(engine.source)
+        sources = word_lists(engine.source, engine.package.source)
         targets = [ranked[0].ids if ranked else [] for ranked in engine.search(sources, SearchOptions(beam=1))]
         every_head = range(sum(layer.heads for layer in engine.network.attentions()["cross"]))
         attention = dict(self._forced(sources, targets, list(every_head)))

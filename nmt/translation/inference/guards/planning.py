@@ -39,7 +39,7 @@ class Planner:
         if conventions:
             self._masking = Placeholders(conventions, notation, self._source, self._target)
         else:
-            self._masking = StandIns(notation, self._source)
+            self._masking = StandIns(notation, self._source, self._target)
         self._spans = self._masking.spans
 
     def plan(self, text: str, starts: bool = True, ends: bool = True) -> Plan:

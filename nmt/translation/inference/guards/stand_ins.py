@@ -7,6 +7,7 @@ stand-in that any model copies: a number for a number, and a code for the rest.
 import re
 from collections import Counter
 
+from nmt.text.languages import bare_language
 from nmt.translation.inference.guards.checks import Verdict, has_debris
 from nmt.translation.inference.guards.known import KnownWords, spelt_alphabet
 from nmt.translation.inference.guards.masking import Passage, hidden, restored
@@ -26,13 +27,16 @@ _NUMBERS = [str(number) for number in range(731, 1000, 13)]
 _CODES = [f"{letter}{digit}" for letter in "XZ" for digit in range(1, 10)]
 _PLACED = re.compile(rf"( ?)(?<![0-9])({'|'.join(_NUMBERS + _CODES)})(?![0-9])( ?)")
 _NUMBER = re.compile(NUMBER)
+_NARROW = re.compile(r"(?<=[\u3040-\u30ff\u3400-\u9fff])([,!?:;]) ?")  # tokenizers make Chinese and Japanese marks so
+_WIDE = dict(zip(",!?:;", "，！？：；", strict=True))
 _MOST = 8  # stand-ins in a passage
 
 
 class StandIns:
     longest = 800  # characters; pretrained models too have learnt from single sentences
 
-    def __init__(self, notation: Notation, source: KnownWords) -> None:
+    def __init__(self, notation: Notation, source: KnownWords, target: KnownWords) -> None:
+        self._has_wide_marks = bare_language(target.language) in ("zh", "yue", "ja")
         self._alphabet, self._notation = spelt_alphabet(source), notation
         self.spans = Spans(self._alphabet, notation, is_known=lambda _: False, merges_all=False)
 
@@ -60,6 +64,8 @@ class StandIns:
         return Verdict.SOUND if self._keeps_numbers(passage, translation) else Verdict.WRONG
 
     def unmask(self, passage: Passage, translation: str) -> str:
+        if self._has_wide_marks:
+            translation = _NARROW.sub(lambda mark: _WIDE[mark[1]], translation)
         if passage.spans:
             translation = _with_right_separators(passage, translation)
         return restored(in_western_digits(translation), _PLACED, passage) if passage.marks else translation
