@@ -5,6 +5,7 @@ import posixpath
 import re
 import zipfile
 from collections.abc import Collection, Iterator
+from itertools import zip_longest
 from pathlib import Path
 
 import jinja2
@@ -28,6 +29,7 @@ CODE = (
     *("nmt/**/*", "scripts/**/*", "tests/**/*", "docs/**/*", "studies/*.toml"),
     "checkpoints/*/README.md",  # the bundled model's card: installing needs its folder
 )
+ROUNDING_SHARE = 0.1  # of the lines: one model may change so many, on another processor or in another release
 FOLDER_NAME = re.compile(r"\w[\w .+-]*(?<![ .])")
 CODE_OR_LINK = re.compile(r"(?s)```.*?```|`[^`\n]*`|!?\[(?P<text>[^\]]*)\]\((?P<path>[^)#:\s]+)(#[^)\s]*)?\)")
 
@@ -100,11 +102,17 @@ def _refuse_a_rival(own: Path) -> None:
     """The project's own file may hold the user's choice, such as an ensemble's, unless run.sh copied it from a run."""
     runs = project_folder("checkpoints")
     rival = runs.parent / PRIVATE_TRANSLATIONS
-    if rival.is_file() and not any(_same_lines(rival, each) for each in [own, *runs.glob(f"*/{PRIVATE_TRANSLATIONS}")]):
+    if rival.is_file() and not any(_are_alike(rival, each) for each in [own, *runs.glob(f"*/{PRIVATE_TRANSLATIONS}")]):
         raise UserError(
             f"{rival} differs from the run's {own}, as if other models or options made it. "
             "Say which of the two to hand in, with --translations FILE."
         )
+
+
+def _are_alike(one: Path, other: Path) -> bool:
+    pairs = zip_longest(read_lines(one, strict=False), read_lines(other, strict=False))
+    differ = [first != second for first, second in pairs]
+    return sum(differ) <= ROUNDING_SHARE * len(differ)
 
 
 def _same_lines(one: Path, other: Path) -> bool:
@@ -133,6 +141,7 @@ def _report_source(run: Path, pdf: Path) -> dict[str, Path]:
 
 def _readme(name: str, files: Collection[str], request: Json, config: Json, results: Json, by_run: bool) -> str:
     text = (TEMPLATES / README).read_text(encoding="utf-8")
+    stages = (config["data"].get("synthetic") or {}).get("stages", [])
     return jinja2.Template(text, trim_blocks=True, keep_trailing_newline=True).render(
         name=name,
         files=files,
@@ -143,7 +152,8 @@ def _readme(name: str, files: Collection[str], request: Json, config: Json, resu
         repeatable=not unpacked_models(request),
         monolingual=monolingual_files(request),
         needs_files=needs_files(request, config),
-        stages=(config["data"].get("synthetic") or {}).get("stages", []),
+        stages=stages,
+        has_auto_helper=request.get("auto_keeps") is not None and not all(stage["teachers"] for stage in stages),
         by_run=by_run,
     )
 
