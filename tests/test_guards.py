@@ -302,6 +302,7 @@ def test_stray_letters_of_the_corpus_do_not_unmask_a_script():
         ("Marisol Quenby", "Marisol Koruenby", "Marisol Quenby"),
         ("I see Ms. Ibbotson.", "Ich sehe Frau Ibotson.", "Ich sehe Frau Ibbotson."),
         ("Annabeth Przybyl", "Anabeth Pryl", "Annabeth Przybyl"),
+        ("I see Mr. Hawkins.", "Ich sehe Herrn Hawkin.", "Ich sehe Herrn Hawkins."),
         ("I see Wolverton.", "Ich sehe Wolton.", "Ich sehe Wolverton."),
         ("I see Italy and Sicily.", "Ich sehe Italien und Sizilien.", None),
         ("I see Mexico City.", "Ich sehe Mexiko City.", None),

@@ -71,6 +71,19 @@ def test_an_abbreviation_ends_no_sentence(language, sentence):
     assert sentences(f"{sentence} {sentence}", language) == [sentence] * 2
 
 
+@pytest.mark.parametrize(
+    ("language", "parts"),
+    [
+        ("en", ["Hi Tom.", "how are you?", "i am fine.", "We meet at 5 p.m.", "Then plan B.", "The end."]),
+        ("fr", ["Salut Tom.", "comment vas-tu?", "Il y en a.", "Je sais."]),
+        ("ru", ["Это я.", "Он ушёл."]),
+        ("ko", ["그건 안 돼.", "집에 가.", "내일 봐."]),
+    ],
+)
+def test_a_short_word_or_a_small_letter_alone_joins_no_sentences(language, parts):
+    assert sentences(" ".join(parts), language) == parts
+
+
 def test_a_sentence_of_a_tokenised_line_may_start_with_a_small_letter():
     assert sentences("we saw Tom . then we left .", "en") == ["we saw Tom .", "then we left ."]
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import webencodings
 
 from nmt.errors import UserError
-from nmt.text.languages import best_matches
+from nmt.text.languages import best_matches, likely_script, same_language
 from nmt.text.lines import undecodable
 
 MAX_TEXT = 32 << 20  # bytes of a text format, or of a DOCX's parts with text
@@ -36,8 +36,10 @@ class File(NamedTuple):
     target: str | None = None
 
     def is_in_target(self, language: str) -> bool:
-        """Whether a language that the file names needs no change: de-AT stays, where the target is de."""
-        return not self.target or bool(best_matches(language, [self.target]))
+        """Whether a language that the file names needs no change: de-AT stays for de, but zh-TW not for zh-Hans."""
+        if not self.target or best_matches(language, [self.target]):
+            return True
+        return same_language(language, self.target) and likely_script(language) == likely_script(self.target)
 
 
 class Source:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 
 # ISO 639's codes for no language in particular, and those that in a corpus always mean a side.
 _NO_LANGUAGE = {"und", "mul", "mis", "zxx", "src", "tgt", "trg"}
+_MODELS_OWN = {"pob": "pt-BR", "kor-Hang": "ko"}  # OPUS-MT's and NLLB's
 _RIGHT_TO_LEFT = {"Arab", "Hebr", "Thaa", "Syrc", "Nkoo", "Adlm", "Rohg"}
 _SYLLABLE = re.compile("[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")  # of Japanese, Chinese or Korean
 _LETTERS_A_SYLLABLE = 3
@@ -39,12 +40,13 @@ def from_code(code: str) -> str | None:
     import langcodes
 
     code = code.strip().replace("_", "-")
+    code = _MODELS_OWN.get(code, code)
     if not code.isascii() or not langcodes.tag_is_valid(code):
         return None
     language = langcodes.Language.get(code, normalize=False).language
     if language is None or language in _NO_LANGUAGE or language.startswith("x-"):
         return None
-    return langcodes.standardize_tag(code, macro=True).replace("ko-Hang", "ko")  # NLLB's name for plain Korean
+    return langcodes.standardize_tag(code, macro=True)
 
 
 def from_name(name: str) -> str | None:

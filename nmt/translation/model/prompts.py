@@ -9,7 +9,7 @@ from nmt.text import languages
 UNDETERMINED = "und"  # ISO 639's code, for a side whose language the user has to name
 MOST_LISTED = 12
 # What some model calls a language, where the standards do not lead there, or also lead to a code with little text.
-OWN_CODES = {"ff": "fuv_Latn", "nb": "no", "nso": "ns", "ps": "pbt_Arab", "pt-BR": "pob", "qu": "quy_Latn", "ro": "ron"}
+OWN_CODES = {"ff": "fuv_Latn", "nb": "no", "nso": "ns", "ps": "pbt_Arab", "qu": "quy_Latn", "ro": "ron"}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from functools import cache, lru_cache
 
 from nmt.text.languages import bare_language
-from nmt.translation.inference.glossary.plurals import IRREGULAR, plural, with_umlaut
+from nmt.translation.inference.glossary.plurals import IRREGULAR, is_plural, plural, with_umlaut
 from nmt.translation.inference.guards.spans import WORD_CHARACTER
 
 # A word, or any other single character, so that scripts without spaces match anywhere. A hyphen counts as a space.
@@ -62,7 +62,7 @@ class Forms:
     def is_source_form(self, word: str, term: str) -> bool:
         """Both are in lower case. In English, only a plural is: a stemmer would find universe in university."""
         if self.language in _ONLY_PLURALS:
-            return word in (term, plural(term, self.language))
+            return word == term or is_plural(word, term, self.language)
         if word == term or self.language != "en":
             return self.key(word) == self.key(term) and -1 <= len(word) - len(term) <= self.longest_ending
         if word in _NO_PLURALS:

@@ -45,6 +45,14 @@ _RULES = {
     "it": [("([cg])a", r"\1he"), ("a", "e"), ("i?o|e", "i")],
     "pt": [("ão", "ões"), ("m", "ns"), ("l", "is"), ("([rz])", r"\1es"), ("([^s])", r"\1s")],
 }
+# What a plural may also be, where the rules above guess otherwise: meses, problemi, mãos, cães.
+_OTHER_PLURALS = {
+    "es": [("", "es")],
+    "fr": [("", "s")],
+    "it": [("ma", "mi"), ("sta", "sti")],
+    "pt": [("", "s"), ("", "es"), ("ao", "aes")],
+}
+_UNACCENTED = str.maketrans("áéíóúâêôãõ", "aeiouaeoao")
 
 
 @lru_cache(maxsize=10_000)
@@ -61,6 +69,13 @@ def plural(word: str, language: str) -> str:
                 return with_umlaut(word) + changed[len(word) : -1]
             return changed
     return word
+
+
+def is_plural(word: str, singular: str, language: str) -> bool:
+    """In French, Spanish, Italian or Portuguese, where an accent may come or go."""
+    many, one = word.translate(_UNACCENTED), singular.translate(_UNACCENTED)
+    others = (one.removesuffix(old) + new for old, new in _OTHER_PLURALS[language] if one.endswith(old))
+    return many == plural(singular, language).translate(_UNACCENTED) != one or many in others
 
 
 def with_umlaut(word: str) -> str:

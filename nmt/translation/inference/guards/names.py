@@ -5,7 +5,7 @@ import unicodedata
 from difflib import SequenceMatcher
 from itertools import groupby
 
-from nmt.text.languages import bare_language, place_names
+from nmt.text.languages import bare_language, canonical, place_names
 from nmt.translation.inference.guards.known import KnownWords
 
 _CAPITALISED = re.compile(r"[A-ZÀ-Þ](?<!\w\w)[a-zß-ÿ]{3,}\b")
@@ -23,7 +23,8 @@ _RARE = 3  # pieces, from which on a word is spelt out rather than known
 class Names:
     def __init__(self, source: KnownWords, target: KnownWords) -> None:
         self._source, self._target = source, target
-        self._are_kept = _KEEP_NAMES.issuperset(bare_language(side.language) for side in (source, target))
+        codes = {bare_language(source.language), bare_language(target.language)}
+        self._are_kept = not any(map(canonical, codes - _KEEP_NAMES))  # src and tgt tell nothing
 
     def put_right(self, source: str, translation: str) -> str:
         if not self._are_kept:
@@ -55,7 +56,7 @@ class Names:
     def _is_slip(self, match: re.Match[str], word: str, translation: str) -> bool:
         """Whether a word that is much like the name is a misspelling of it, rather than its translation."""
         name = match[0]
-        if _COMMON_NOUN(name) or name == f"{word}s":  # Merkels Rede is Merkel's speech
+        if _COMMON_NOUN(name) or (name == f"{word}s" and re.search(f"{word}['’]s", translation)):  # Merkels, Merkel's
             return False
         if self._is_in_full_name(match, translation):
             return not _has_new_ending(name, word)

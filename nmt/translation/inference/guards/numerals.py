@@ -15,11 +15,15 @@ _OTHER_DIGIT = re.compile(r"(?![0-9])\d")
 _MYRIADS, _LAKHS = {"zh", "yue", "ja", "ko"}, {"hi", "bn", "ur", "mr", "gu", "pa"}
 _UNITS = {"十십": 1, "百백": 2, "千천": 3, "万萬만": 4, "億亿억": 8, "兆조": 12}
 _POWERS = {unit: power for units, power in _UNITS.items() for unit in units}
-_UNIT = r"(?:[十십百백千천万萬만億亿억]|[兆조](?= ?(?:[0-9円元원]|ドル|달러)))"  # those two also mean mega and article
+# Not the first syllable of Expo, Halloween, comics and the like. The last two also mean mega and article.
+_LARGE = r"(?:[万萬](?![博国國一圣聖能])|만(?![화큼약])|[億亿억]|[兆조](?= ?(?:[0-9円元원]|ドル|달러)))"
+_UNIT = rf"(?: (?=[万萬億亿]))?(?:[十십百백千천]?{_LARGE}{{1,2}}|[十십百백千천])"
 _DIGITS = r"[0-9]{1,9}(?:,[0-9]{3}){0,3}(?:\.[0-9]{1,9})?"
-_IN_MYRIADS = rf"(?:{_DIGITS} ?{_UNIT}{{1,3}}+(?: (?={_DIGITS}{_UNIT}))?){{1,8}}+(?:[0-9]{{3,4}})?(?![0-9])"
+_IN_MYRIADS = rf"(?:{_DIGITS}{_UNIT}(?: (?={_DIGITS}{_UNIT}))?){{1,8}}+(?:[0-9]{{3,4}})?(?![0-9])"
+_RANGE = r" ?[-–~～〜至到] ?| (?:to|and|or|bis|und|oder|à|et|ou|a|y|o|e|до|и|से) "
+_BORROWED = {"lakh": 5, "lakhs": 5, "crore": 7, "crores": 7, "मिलियन": 6, "बिलियन": 9}
+_LARGEST = 10**18
 _LETTER = r"[A-Za-zÀ-\u04ff\u0620-\u065f\u0900-\u0963\u0980-\u0dff]"  # or vowel sign, of a script with spaces
-_RANGE = r" ?[-–~～〜至到] ?| (?:to|or) "
 _POINT = Separators(decimal=".", group=",")
 
 
@@ -38,7 +42,7 @@ def large_numbers(text: str, language: str) -> Iterator[tuple[int, int, Decimal]
     notation = languages.separators(language) or _POINT
     for match in _pattern(language).finditer(text):
         value, power = _value(match["number"], language)
-        if power < 4:  # every language has thousands
+        if power < 4 or value > _LARGEST:  # every language has thousands
             continue
         if match["opening"] and (opening := _decimal(match["opening"], notation).scaleb(power)) < value:  # 5-10 million
             yield *match.span("opening"), opening
@@ -65,9 +69,10 @@ def _pattern(language: str) -> re.Pattern[str]:
     digits, number = _DIGITS, _IN_MYRIADS
     if languages.bare_language(language) not in _MYRIADS:
         decimal, group = map(re.escape, languages.separators(language) or _POINT)
-        digits = rf"[0-9]{{1,9}}(?:{group}[0-9]{{3}}){{0,3}}(?:{decimal}[0-9]{{1,9}})?"
-        words = sorted(languages.scale_words(language), key=len, reverse=True)
-        number = rf"{digits} (?:{'|'.join(map(re.escape, words)) or '(?!)'})(?!{_LETTER})"
+        group = r"\s" if group[-1].isspace() else group
+        digits = rf"(?:[0-9]{{1,3}}(?:{group}[0-9]{{3}}){{1,3}}|[0-9]{{1,9}})(?:{decimal}[0-9]{{1,9}})?"
+        words = sorted(_scale_words(language), key=len, reverse=True)
+        number = rf"{digits} (?:{'|'.join(map(re.escape, words))})(?!{_LETTER})"
     return re.compile(rf"(?<![0-9.,第제])(?:(?P<opening>{digits})(?:{_RANGE}))?(?P<number>{number})")
 
 
@@ -75,9 +80,13 @@ def _value(number: str, language: str) -> tuple[Decimal, int]:
     """And the power of ten that its largest word stands for."""
     if languages.bare_language(language) in _MYRIADS:
         return _in_myriads(number), max(_POWERS.get(character, 0) for character in number)
-    digits, _, word = number.partition(" ")
-    power = languages.scale_words(language)[word]
+    digits, word = re.split(" (?![0-9])", number, maxsplit=1)
+    power = _scale_words(language)[word]
     return _decimal(digits, languages.separators(language) or _POINT).scaleb(power), power
+
+
+def _scale_words(language: str) -> dict[str, int]:
+    return _BORROWED | languages.scale_words(language)
 
 
 def _in_myriads(number: str) -> Decimal:
@@ -95,4 +104,4 @@ def _in_myriads(number: str) -> Decimal:
 
 
 def _decimal(digits: str, notation: Separators) -> Decimal:
-    return Decimal(digits.replace(notation.group, "").replace(notation.decimal, "."))
+    return Decimal("".join(digits.split()).replace(notation.group, "").replace(notation.decimal, "."))

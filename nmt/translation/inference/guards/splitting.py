@@ -12,8 +12,10 @@ _ENCLOSING = re.compile(r"""&quot;|["()\[\]]|(?<!\w)'|'(?!\w)""")
 # It also takes the end of 0.85.x. or example.org/a. for an abbreviation.
 _FALSE_ABBREVIATION = re.compile(r"(?:(?<=\w\w\.)|(?<=\d\.)|(?<=[/=_]))[a-z]{1,4}(?=[ ]?\.)")
 _MISSING_TITLE = re.compile(r"M[sx]\.(?<!\w...)")  # and it lacks these
-_INITIAL = re.compile(r"(?<![^\s(.-])[^\W\d_I][\u093e-\u094c]?\.$").search  # M. Dupont, डॉ. सिंह
-_NEXT_WORD = re.compile(r"[\W_]{0,4}(\w)").match
+# It knows few abbreviations of other languages than these. An initial is one, and so is much before a small letter.
+_WELL_SPLIT = ("en", "de")
+_INITIAL = re.compile(r"(?<![^\s(.-])(?:[A-ZÀ-ÞА-Ю]|डॉ|د)\.$").search  # M. Dupont
+_SHORTENED = re.compile(r"(?<![^\s(.])(?:[^\W\d_]{1,3}|\d{1,3})\.$").search  # 5 млн. долларов, 2. katta
 _CLAUSE_END = re.compile(r"(?:[,:)]|(?<!&quot)(?<!&apos)(?<!&amp);| [-–—]) | (?=\()|[，、；：]")
 _UNSPACED_LETTER = re.compile(r"[\u0e00-\u1dff\u3040-\ud7ff](?<=\w)")
 _REACH = 400  # characters either side of the middle in which to look for a clause's end
@@ -26,12 +28,14 @@ def sentences(line: str, language: str) -> list[str]:
     bare = _ENCLOSING.sub(lambda match: " " * len(match[0]), line)
     bare = _FALSE_ABBREVIATION.sub(lambda match: "0" * len(match[0]), bare)
     bare = _MISSING_TITLE.sub("Mr.", bare)
-    cuts, end, is_cased = [0], 0, not line.islower()
-    for sentence in sentencex.segment(bare_language(language), bare)[:-1]:
+    cuts, end, code, is_cased = [0], 0, bare_language(language), not line.islower()
+    for sentence in sentencex.segment(code, bare)[:-1]:
         last, end = end + len(sentence.rstrip()), end + len(sentence)
         gap = line[last:end]  # spaces, quotes and brackets
         if " " in gap:
-            if not (_INITIAL(bare, max(last - 3, 0), last) or _goes_on(line, last, end, is_cased)):
+            is_small = line[end : end + 3].lstrip("-–— ")[:1].islower()
+            is_quotation = gap[0] != " " and is_small  # "Stop!" she said.
+            if not (is_quotation or (code not in _WELL_SPLIT and _is_abbreviation(bare, last, is_small and is_cased))):
                 cuts.append(last + gap.rindex(" "))
         elif line[last - 1 : last] in ("。", "！", "？"):
             cuts.append(end)
@@ -39,13 +43,12 @@ def sentences(line: str, language: str) -> list[str]:
     return [part for part in parts if part]
 
 
-def _goes_on(line: str, last: int, end: int, is_cased: bool) -> bool:
-    """Whether the stop before line[last:end] ends no sentence. The splitter lacks many languages' abbreviations."""
-    following = _NEXT_WORD(line, end)
-    if not (following and following[1].islower()):
-        return False
-    is_tokenised = line[last - 2 : last - 1] == " "  # where a sentence may start with a small letter
-    return line[last] != " " or (is_cased and not is_tokenised)  # "Stop!" she said, or 5 млн. долларов
+def _is_abbreviation(text: str, end: int, before_small_letter: bool) -> bool:
+    """Whether the word that ends there is one."""
+    if _INITIAL(text, max(end - 3, 0), end):
+        return True
+    word = _SHORTENED(text, max(end - 4, 0), end)
+    return bool(word and before_small_letter and not word[0].istitle())
 
 
 def clause_boundary(text: str) -> int | None:

@@ -73,10 +73,12 @@ class StandIns:
     def _keeps_numbers(self, passage: Passage, translation: str) -> bool:
         if not DIGIT(passage.masked):
             return True
-        wanted = _counted(next(self._notation.readings(_as_wanted(passage))))
-        named = {*wanted, *_counted(passage.masked)}  # the 12 of 12:30 a.m. must be gone
-        readings = map(_counted, self._notation.readings(translation))
-        return any(all(found[figure] == wanted[figure] for figure in named) for found in readings)
+        wanted = next(self._notation.readings(_as_wanted(passage)))
+        return any(
+            _has_figures(passage.masked, wanted, reading)
+            or _has_figures(*(MONTH.sub("", text) for text in (passage.masked, wanted, reading)))
+            for reading in self._notation.readings(translation)
+        )
 
     def _is_readable(self, span: Span, text: str) -> bool:
         return span.kind not in ("blob", "placeholder", "count") and self._alphabet.issuperset(
@@ -94,8 +96,10 @@ def _is_copied(span: Span, source: str, translation: str) -> bool:
     return len(whole.findall(translation)) == len(whole.findall(source))
 
 
-def _counted(text: str) -> Counter[str]:
-    return Counter(figures(MONTH.sub("", text)))
+def _has_figures(source: str, wanted: str, translation: str) -> bool:
+    """Each as often as it is wanted. So the source's 12 of 12:30 a.m. must be gone."""
+    counts, found = Counter(figures(wanted)), Counter(figures(translation))
+    return all(found[figure] == counts[figure] for figure in (*counts, *figures(source)))
 
 
 def _as_wanted(passage: Passage) -> str:
