@@ -1,6 +1,9 @@
 """Make the bundled English-German model: train it in RUN (resumable), then store it compactly in checkpoints/.
 
+It learns the real pairs first, and then those together with a teacher's translations of TEXT. A new model must keep the
+shape and the subwords, or stopped runs that were fine-tuning it could not resume.
 DATA holds the folders tatoeba, europarl, bcontrast and geneval, and wmt/newstest2013.{en,de}.gz for validation.
+TEXT is English, from framenet_text.py.
 """
 
 import argparse
@@ -25,7 +28,8 @@ from nmt.translation.training.train import train_to_compare
 from nmt.weights import compacted
 
 CORPORA = ("tatoeba", "europarl", "bcontrast", "geneval")
-SETTINGS: dict[str, Any] = {
+TEACHER = Path("hf:google-t5/t5-small")  # t5-base would translate a quarter as much text in the time
+FIRST: dict[str, Any] = {
     "vocab_size": 10_000,
     "d_model": 320,
     "d_k": 64,
@@ -42,14 +46,30 @@ SETTINGS: dict[str, Any] = {
     "steps": 3600,
     "validate_every": 3600,
 }
+TAUGHT: dict[str, Any] = {
+    "teacher_beam": 1,
+    "optimizer": "muon",
+    "dropout": 0.0,
+    "learning_rate": 0.004,
+    "weight_decay": 0.1,
+    "warmup_steps": 50,
+    "batch_tokens": 8192,
+    "steps": 1700,
+    "validations": 4,
+    "scored_pairs": 1000,
+}
 
 
 def corpora(data: Path, run: Path) -> list[Path]:
-    news = run.with_name(f"{run.name}-validation")
+    news = run / "validation"
     news.mkdir(parents=True, exist_ok=True)
     for language in ("en", "de"):
         shutil.copyfile(data / "wmt" / f"newstest2013.{language}.gz", news / f"valid.{language}.gz")
     return [*(data / name for name in CORPORA), news]
+
+
+def trained(arguments: Arguments, folder: Path) -> Path:
+    return folder if (folder / RESULTS).exists() else train_to_compare(arguments, folder)
 
 
 def bundle(data: Path, run: Path, folder: Path) -> None:
@@ -59,6 +79,8 @@ def bundle(data: Path, run: Path, folder: Path) -> None:
     Package.load(run).tokenizer.save(folder)
     config = read_json(run / CONFIG)
     del config["started"]  # it is not one of the user's runs
+    config["parent"] = None
+    del config["data"]["synthetic"]  # which names the text by its path
     config["data"] |= {"origin": "see README.md", "credit": "see README.md"}
     write_json(folder / CONFIG, config)
 
@@ -83,10 +105,11 @@ def read_pairs(stem: Path) -> tuning.Text:
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
+    parser.add_argument("text", type=Path)
     parser.add_argument("run", type=Path)
     options = parser.parse_args()
     show_notes()
-    if not (options.run / RESULTS).exists():
-        arguments = Arguments(data=corpora(options.data, options.run), preset="small", overrides=SETTINGS)
-        train_to_compare(arguments, options.run)
-    bundle(options.data, options.run, CHECKOUT / "checkpoints" / BUNDLED)
+    data = corpora(options.data, options.run)
+    first = trained(Arguments(data=data, preset="small", overrides=FIRST), options.run / "first")
+    lessons = Arguments(data=data, init=first, monolingual=[options.text], teachers=[TEACHER], overrides=TAUGHT)
+    bundle(options.data, trained(lessons, options.run / "taught"), CHECKOUT / "checkpoints" / BUNDLED)

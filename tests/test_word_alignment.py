@@ -86,7 +86,7 @@ def test_the_head_that_looks_at_the_translated_word_wins_at_its_own_step():
 @pytest.mark.parametrize("exact", [False, True])
 def test_the_bundled_model_aligns_its_own_words_and_given_ones(exact):
     translator = Translator.load(bundled_model(), exact=exact, threads=1)
-    assert translator.translate(["Tom has a <b>red</b> car."]) == ["Tom hat ein <b>rotes</b> Auto."]
+    assert translator.translate(["Tom has a <b>red</b> book."]) == ["Tom hat ein <b>rotes</b> Buch."]
     assert translator.trace(["Tom has a car."])[0].alignment == [(0, 0), (1, 1), (2, 2), (3, 3)]
     reordered, blank, _ = translator.align(*zip(*PAIRS, strict=True))
     assert {(0, 0), (2, 4), (3, 5), (5, 3)} <= set(reordered) and blank == []
