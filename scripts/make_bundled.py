@@ -80,6 +80,7 @@ def bundle(data: Path, run: Path, folder: Path) -> None:
     config = read_json(run / CONFIG)
     del config["started"]  # it is not one of the user's runs
     config["parent"] = None
+    config["settings"]["dropout"] = FIRST["dropout"]  # fine-tuning inherits it, and a small corpus needs some
     del config["data"]["synthetic"]  # which names the text by its path
     config["data"] |= {"origin": "see README.md", "credit": "see README.md"}
     write_json(folder / CONFIG, config)

@@ -145,6 +145,7 @@ def test_other_languages():
         ("es", "casa", "En este caso, dos casas.", ["casas"]),
         ("es", "interés", "Los intereses suben.", ["intereses"]),
         ("it", "problema", "Ho due problemi.", ["problemi"]),
+        ("fr", "marche", "Les marchés.", []),
         ("it", "casa", "In due casi.", []),
         ("pt", "mão", "As mãos.", ["mãos"]),
         ("fr", "porte", "Le port a une porte.", ["porte"]),

@@ -60,6 +60,8 @@ def test_apostrophes_are_set_apart_as_in_the_corpus(raw, tokenised):
     [
         ("fr", "C'est vrai, a dit M. Dupont."),
         ("fr", "Il a vu J.-P. Chirac."),
+        ("cs", "Přišel Š. Novák."),
+        ("en", "It costs approx. five dollars, incl. tax."),
         ("tr", "Tom 2. katta oturuyor."),
         ("ru", "Это 5 млн. долларов."),
         ("ru", '"Почему?" — спросил он.'),

@@ -102,17 +102,14 @@ def _refuse_a_rival(own: Path) -> None:
     """The project's own file may hold the user's choice, such as an ensemble's, unless run.sh copied it from a run."""
     runs = project_folder("checkpoints")
     rival = runs.parent / PRIVATE_TRANSLATIONS
-    if rival.is_file() and not any(_are_alike(rival, each) for each in [own, *runs.glob(f"*/{PRIVATE_TRANSLATIONS}")]):
-        raise UserError(
-            f"{rival} differs from the run's {own}, as if other models or options made it. "
-            "Say which of the two to hand in, with --translations FILE."
-        )
-
-
-def _are_alike(one: Path, other: Path) -> bool:
-    pairs = zip_longest(read_lines(one, strict=False), read_lines(other, strict=False))
+    if not rival.is_file() or any(_same_lines(rival, each) for each in [own, *runs.glob(f"*/{PRIVATE_TRANSLATIONS}")]):
+        return
+    pairs = zip_longest(read_lines(rival, strict=False), read_lines(own, strict=False))
     differ = [first != second for first, second in pairs]
-    return sum(differ) <= ROUNDING_SHARE * len(differ)
+    found = f"{rival} differs from the run's {own} in {sum(differ):,} of {len(differ):,} lines."
+    if sum(differ) > ROUNDING_SHARE * len(differ):
+        raise UserError(f"{found} Say which of the two to hand in, with --translations FILE.")
+    log.warning(f"{found} The run's is packed. For the other, give it as --translations.")
 
 
 def _same_lines(one: Path, other: Path) -> bool:

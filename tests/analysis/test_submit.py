@@ -108,10 +108,11 @@ def test_what_run_sh_copied_from_another_run_is_no_rival(run, ensembles, unpacke
     assert (unpacked() / TRANSLATIONS).read_text() == (run / TRANSLATIONS).read_text()
 
 
-def test_the_same_models_translations_from_another_processor_are_no_rival(run, ensembles, unpacked):
+def test_the_same_models_translations_from_another_processor_get_only_a_warning(cli, run, ensembles, unpacked):
     _, *others = (run / TRANSLATIONS).read_text().splitlines(keepends=True)
     ensembles.write_text("".join(["Etwas anderes.\n", *others]))
     assert (unpacked() / TRANSLATIONS).read_text() == (run / TRANSLATIONS).read_text()
+    assert "in 1 of" in cli("submit", "name", "--model", run).stderr
 
 
 def run_script(folder, has_data, *arguments):

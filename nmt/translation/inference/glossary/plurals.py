@@ -45,14 +45,13 @@ _RULES = {
     "it": [("([cg])a", r"\1he"), ("a", "e"), ("i?o|e", "i")],
     "pt": [("ão", "ões"), ("m", "ns"), ("l", "is"), ("([rz])", r"\1es"), ("([^s])", r"\1s")],
 }
-# What a plural may also be, where the rules above guess otherwise: meses, problemi, mãos, cães.
+# What a plural may also be, where the rules above guess otherwise: meses, intereses, problemi, mãos.
 _OTHER_PLURALS = {
-    "es": [("", "es")],
+    "es": [("s", "ses"), ("és", "eses"), ("ús", "uses"), ("án", "anes"), ("én", "enes"), ("ín", "ines")],
     "fr": [("", "s")],
     "it": [("ma", "mi"), ("sta", "sti")],
-    "pt": [("", "s"), ("", "es"), ("ao", "aes")],
+    "pt": [("ão", "ãos"), ("cão", "cães"), ("pão", "pães"), ("s", "ses"), ("ês", "eses")],
 }
-_UNACCENTED = str.maketrans("áéíóúâêôãõ", "aeiouaeoao")
 
 
 @lru_cache(maxsize=10_000)
@@ -72,10 +71,9 @@ def plural(word: str, language: str) -> str:
 
 
 def is_plural(word: str, singular: str, language: str) -> bool:
-    """In French, Spanish, Italian or Portuguese, where an accent may come or go."""
-    many, one = word.translate(_UNACCENTED), singular.translate(_UNACCENTED)
-    others = (one.removesuffix(old) + new for old, new in _OTHER_PLURALS[language] if one.endswith(old))
-    return many == plural(singular, language).translate(_UNACCENTED) != one or many in others
+    """In French, Spanish, Italian or Portuguese."""
+    others = (singular.removesuffix(old) + new for old, new in _OTHER_PLURALS[language] if singular.endswith(old))
+    return word == plural(singular, language) or word in others
 
 
 def with_umlaut(word: str) -> str:

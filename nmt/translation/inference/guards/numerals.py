@@ -16,11 +16,12 @@ _MYRIADS, _LAKHS = {"zh", "yue", "ja", "ko"}, {"hi", "bn", "ur", "mr", "gu", "pa
 _UNITS = {"十십": 1, "百백": 2, "千천": 3, "万萬만": 4, "億亿억": 8, "兆조": 12}
 _POWERS = {unit: power for units, power in _UNITS.items() for unit in units}
 # Not the first syllable of Expo, Halloween, comics and the like. The last two also mean mega and article.
-_LARGE = r"(?:[万萬](?![博国國一圣聖能])|만(?![화큼약])|[億亿억]|[兆조](?= ?(?:[0-9円元원]|ドル|달러)))"
-_UNIT = rf"(?: (?=[万萬億亿]))?(?:[十십百백千천]?{_LARGE}{{1,2}}|[十십百백千천])"
+_LARGE = r"(?:[万萬](?![博圣聖])|만(?!화(?!소)|[큼약])|[億亿억]|[兆조](?= ?(?:[0-9円元원]|ドル|달러)))"
+_UNIT = rf" ?(?:[十십百백千천]?{_LARGE}{{1,2}}|[十십百백千천])"
 _DIGITS = r"[0-9]{1,9}(?:,[0-9]{3}){0,3}(?:\.[0-9]{1,9})?"
 _IN_MYRIADS = rf"(?:{_DIGITS}{_UNIT}(?: (?={_DIGITS}{_UNIT}))?){{1,8}}+(?:[0-9]{{3,4}})?(?![0-9])"
-_RANGE = r" ?[-–~～〜至到] ?| (?:to|and|or|bis|und|oder|à|et|ou|a|y|o|e|до|и|से) "
+_RANGE = r" ?[-–~～〜至到] ?| (?:to|or|bis|oder|ou|o|до|से|(?P<needs_lead>and|und|et|à|a|y|e|и)) "
+_LEAD = re.compile(r"\b(?:between|zwischen|entre|tra|de|da|между) $", re.IGNORECASE).search
 _BORROWED = {"lakh": 5, "lakhs": 5, "crore": 7, "crores": 7, "मिलियन": 6, "बिलियन": 9}
 _LARGEST = 10**18
 _LETTER = r"[A-Za-zÀ-\u04ff\u0620-\u065f\u0900-\u0963\u0980-\u0dff]"  # or vowel sign, of a script with spaces
@@ -44,7 +45,10 @@ def large_numbers(text: str, language: str) -> Iterator[tuple[int, int, Decimal]
         value, power = _value(match["number"], language)
         if power < 4 or value > _LARGEST:  # every language has thousands
             continue
-        if match["opening"] and (opening := _decimal(match["opening"], notation).scaleb(power)) < value:  # 5-10 million
+        is_range = match["opening"] and (
+            not match["needs_lead"] or _LEAD(text, max(match.start() - 9, 0), match.start())
+        )
+        if is_range and (opening := _decimal(match["opening"], notation).scaleb(power)) < value:  # 5-10 million
             yield *match.span("opening"), opening
         yield *match.span("number"), value
 

@@ -12,9 +12,10 @@ _ENCLOSING = re.compile(r"""&quot;|["()\[\]]|(?<!\w)'|'(?!\w)""")
 # It also takes the end of 0.85.x. or example.org/a. for an abbreviation.
 _FALSE_ABBREVIATION = re.compile(r"(?:(?<=\w\w\.)|(?<=\d\.)|(?<=[/=_]))[a-z]{1,4}(?=[ ]?\.)")
 _MISSING_TITLE = re.compile(r"M[sx]\.(?<!\w...)")  # and it lacks these
+_MISSING_WORD = re.compile(r"\b(app?rox|incl|excl)\.(?= [a-z0-9])")
 # It knows few abbreviations of other languages than these. An initial is one, and so is much before a small letter.
 _WELL_SPLIT = ("en", "de")
-_INITIAL = re.compile(r"(?<![^\s(.-])(?:[A-ZÀ-ÞА-Ю]|डॉ|د)\.$").search  # M. Dupont
+_INITIAL = re.compile(r"(?<![^\s(.-])(?:डॉ|د|(?P<letter>[^\W\d_Я]))\.$").search  # M. Dupont
 _SHORTENED = re.compile(r"(?<![^\s(.])(?:[^\W\d_]{1,3}|\d{1,3})\.$").search  # 5 млн. долларов, 2. katta
 _CLAUSE_END = re.compile(r"(?:[,:)]|(?<!&quot)(?<!&apos)(?<!&amp);| [-–—]) | (?=\()|[，、；：]")
 _UNSPACED_LETTER = re.compile(r"[\u0e00-\u1dff\u3040-\ud7ff](?<=\w)")
@@ -27,7 +28,7 @@ def sentences(line: str, language: str) -> list[str]:
         return [line]
     bare = _ENCLOSING.sub(lambda match: " " * len(match[0]), line)
     bare = _FALSE_ABBREVIATION.sub(lambda match: "0" * len(match[0]), bare)
-    bare = _MISSING_TITLE.sub("Mr.", bare)
+    bare = _MISSING_WORD.sub(r"\1 ", _MISSING_TITLE.sub("Mr.", bare))
     cuts, end, code, is_cased = [0], 0, bare_language(language), not line.islower()
     for sentence in sentencex.segment(code, bare)[:-1]:
         last, end = end + len(sentence.rstrip()), end + len(sentence)
@@ -45,7 +46,7 @@ def sentences(line: str, language: str) -> list[str]:
 
 def _is_abbreviation(text: str, end: int, before_small_letter: bool) -> bool:
     """Whether the word that ends there is one."""
-    if _INITIAL(text, max(end - 3, 0), end):
+    if (initial := _INITIAL(text, max(end - 3, 0), end)) and (not initial["letter"] or initial["letter"].isupper()):
         return True
     word = _SHORTENED(text, max(end - 4, 0), end)
     return bool(word and before_small_letter and not word[0].istitle())
