@@ -21,10 +21,11 @@ _ONLY_ADD_ENDINGS = {"de", "en", "nl", "sv", "da", "no", "nb", "af"}  # to a sin
 _COMPOUNDING = {"de", "nl", "sv", "da", "no", "nb", "af", "fi", "et", "hu", "is"}
 _LONG_ENDINGS = {"fi", "et", "hu", "tr", "eu", "ta"}
 _ONLY_PLURALS = {"es", "fr", "it", "pt"}  # their stemmers would find casa in caso
+# Articles and the like, joined to a word's start.
 _CLITICS = {
     "ar": "[وف]?(?:[بك]?ال|لل|[بلك])?",
     "he": "[וש]?[בלכמה]?",
-}  # articles and the like, joined to a word's start
+}
 _LONGEST_CLITICS = 4
 _RUSSIAN_CASE = re.compile("[ауеыи]|о[мв]|а(?:м|ми|х)").fullmatch  # the stemmer cuts канал shorter than канале
 _SHORTEST_PART = 4  # letters on either side of a compound's seam; shorter parts are mostly prefixes

@@ -102,13 +102,12 @@ def restored(translation: str, placed: re.Pattern[str], passage: Passage) -> str
             after = after if source[end : end + 1] == " " else ""
         elif _IN_WORD(translation[: match.start(2)][-1:]) and not _IN_WORD(source[:start][-1:]):
             before = " "
+        is_compound = kind == "code" and following[:1] == "-"  # G20-Gipfel
         if kind == "number" and written[-1].isalpha() and _IN_WORD(following):
             after = " "  # an ending would become part of the unit
         elif kind in ("placeholder", "count"):
             after = " " if _IN_WORD(following) else after
-        elif kind == "code" and following[:1] == "-":  # a compound: G20-Gipfel
-            pass
-        elif kind not in ("number", "word", "symbol") and _IN_WORD(following.lstrip("-./")):
+        elif kind not in ("number", "word", "symbol") and not is_compound and _IN_WORD(following.lstrip("-./")):
             after = " "  # or of the address
         return before + written + after
 

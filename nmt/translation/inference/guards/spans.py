@@ -78,10 +78,11 @@ class Spans:
         if not self._may_have_span(text) and (len(text) < LONGEST_WORD or _longest_word(text) < LONGEST_WORD):
             return []
         places, quantities = self._search(text, lone_digits)
-        spans = [Span(start, end, kind, rewritten(text, quantities, start, end)) for start, end, kind in places]
-        return [
-            span._replace(written=in_western_digits(span.written)) if span.kind == "number" else span for span in spans
-        ]
+        spans = []
+        for start, end, kind in places:
+            written = rewritten(text, quantities, start, end)
+            spans.append(Span(start, end, kind, in_western_digits(written) if kind == "number" else written))
+        return spans
 
     def copy(self, text: str) -> str:
         """The text as it stands in a translation that copies it."""
